@@ -1,0 +1,1 @@
+"""qex: a queue for a build cluster that says why every job waits."""
