@@ -1,0 +1,113 @@
+"""A program in the background that a later process can find again, stop and restart."""
+
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from qex.local import LocalError
+from qex.local.pki import write_private
+
+START_TIMEOUT = 180  # generous: a busy machine is slow, and a program that fails is noticed at once
+POLL_INTERVAL = 0.05
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as held:  # all at once, so that they differ
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+def port_is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
+class Daemon:
+    def __init__(self, home: Path, name: str) -> None:
+        self.name = name
+        self.log = home / "log" / f"{name}.log"
+        self._home = home
+        self._record = home / "run" / f"{name}.json"
+        self._child: subprocess.Popen[bytes] | None = None
+
+    @property
+    def command(self) -> list[str]:
+        """What it was last started with."""
+        return self._recorded()[1]
+
+    def process(self) -> psutil.Process | None:
+        """The running program. A process that has merely inherited its id does not count."""
+        pid, command = self._recorded()
+        with suppress(psutil.Error):
+            if command and (process := psutil.Process(pid)).cmdline()[1:] == command[1:]:
+                return process
+        return None
+
+    def running(self) -> bool:
+        return (self._child is not None and self._child.poll() is None) or self.process() is not None
+
+    def start(self, command: Sequence[str | Path] = (), env: Mapping[str, str] | None = None) -> None:
+        """Start the command, or with none the last one, unless the program is running."""
+        if self.running():
+            return
+        argv = [str(word) for word in command] or self.command
+        for folder in (self.log.parent, self._record.parent):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileNotFoundError):
+            self.log.replace(self.log.with_suffix(".previous.log"))
+        self.log.touch(mode=0o600)
+        with self.log.open("ab") as log:
+            self._child = subprocess.Popen(
+                argv,
+                cwd=self._home,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        write_private(self._record, json.dumps([self._child.pid, argv]))
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
+        while not ready():
+            if not self.running():
+                raise self.failure("stopped while starting")
+            if time.monotonic() > deadline:
+                raise self.failure(f"was not ready after {START_TIMEOUT} s")
+            time.sleep(POLL_INTERVAL)
+
+    def failure(self, what: str) -> LocalError:
+        ending = "\n".join(self.log.read_text(errors="replace").splitlines()[-10:])
+        return LocalError(f"{self.name} {what}. Its log, {self.log}, ends:\n{ending}")
+
+    def stop(self, grace: float = 15) -> None:
+        """Ask it to end, and kill it after `grace` seconds."""
+        if process := self.process():
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+                deadline = time.monotonic() + grace
+                while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    if time.monotonic() >= deadline:
+                        process.kill()
+                    time.sleep(POLL_INTERVAL)
+        if self._child:
+            self._child.kill()  # one so new that it shows no command line yet
+            self._child.wait()
+
+    def _recorded(self) -> tuple[int, list[str]]:
+        try:
+            pid, command = json.loads(self._record.read_text())
+            return int(pid), list(command)
+        except (OSError, ValueError, TypeError):
+            return 0, []

@@ -1,0 +1,45 @@
+"""Fixtures that the tiers share. A tier with a cluster defines `cluster` in its own conftest.py."""
+
+from contextlib import closing
+
+import pytest
+
+from support import waiting
+from support.operator import Operator, Operators
+from support.space import Space
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    return waiting.eventually
+
+
+@pytest.fixture
+def start_operator(cluster, tmp_path_factory):
+    with closing(Operators(cluster, tmp_path_factory.mktemp("operator"))) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def operator(cluster, tmp_path_factory):
+    with closing(Operators(cluster, tmp_path_factory.mktemp("operator"))) as start:
+        yield start("--allow-host", "127.0.0.1")
+
+
+@pytest.fixture
+def space(cluster, start_operator):
+    # Asking for start_operator puts this teardown first, while the test's operators still run.
+    with closing(Space(cluster)) as space:
+        yield space
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show the end of each operator's log with a failure."""
+    report = yield
+    if report.failed:
+        for fixture in (getattr(item, "funcargs", None) or {}).values():
+            for each in fixture.started if isinstance(fixture, Operators) else [fixture]:
+                if isinstance(each, Operator):
+                    report.sections.append((f"operator at {each.url}", each.log[-8000:]))
+    return report

@@ -1,0 +1,22 @@
+"""Waiting on a condition, for a machine of any speed."""
+
+import time
+
+TIMEOUT = 60
+
+
+def eventually(check, timeout=TIMEOUT, interval=0.1):
+    """Call `check` until it returns something true, and return that. A failed assertion means "not yet"."""
+    __tracebackhide__ = True
+    deadline = time.monotonic() + timeout
+    while True:
+        last_try = time.monotonic() >= deadline
+        try:
+            if result := check():
+                return result
+        except (AssertionError, LookupError):
+            if last_try:
+                raise
+        if last_try:
+            raise AssertionError(f"{check} still gave {result!r} after {timeout} s")
+        time.sleep(interval)
