@@ -1,0 +1,2805 @@
+# Generated from operator/qex/api by hack/generate. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: qexjobs.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: QexJob
+    plural: qexjobs
+    singular: qexjob
+    shortNames:
+    - qj
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+    - name: CPU
+      type: string
+      jsonPath: .status.claim.cpu
+    - name: Memory
+      type: string
+      jsonPath: .status.claim.memory
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.queue
+    - jsonPath: .spec.pipeline
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One command that waits its turn, runs, and says why at every step.
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              command:
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 1024
+                minItems: 1
+                type: array
+                description: The program and its arguments, passed on untouched.
+              script:
+                maxLength: 65536
+                minLength: 1
+                type: string
+                description: Text for `sh -e`, in place of `command`.
+              image:
+                maxLength: 512
+                type: string
+                description: Overrides the Profile's. The process backend needs none.
+              profile:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                description: The Profile that gives its image, size and Pod settings.
+              runsOn:
+                description: 'Labels: the job is served by a Pool that has them all.'
+                items:
+                  maxLength: 128
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              env:
+                description: As in a Pod.
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[ -<>-~]+$
+                      type: string
+                    value:
+                      maxLength: 65536
+                      type: string
+                      description: 'Passed on untouched: `$(X)` is not expanded.'
+                    valueFrom:
+                      properties:
+                        secretKeyRef:
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            key:
+                              maxLength: 512
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - name
+                          - key
+                          type: object
+                        configMapKeyRef:
+                          properties:
+                            name:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            key:
+                              maxLength: 512
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - name
+                          - key
+                          type: object
+                        fieldRef:
+                          properties:
+                            fieldPath:
+                              maxLength: 512
+                              type: string
+                            apiVersion:
+                              maxLength: 512
+                              type: string
+                          required:
+                          - fieldPath
+                          type: object
+                        resourceFieldRef:
+                          properties:
+                            resource:
+                              maxLength: 512
+                              type: string
+                            containerName:
+                              maxLength: 512
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - resource
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: write one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
+                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(x,
+                          x)'
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: write value or valueFrom, not both
+                    rule: '!has(self.value) || !has(self.valueFrom)'
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              envFrom:
+                description: As in a Pod.
+                items:
+                  properties:
+                    prefix:
+                      maxLength: 512
+                      type: string
+                    secretRef:
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        optional:
+                          type: boolean
+                      required:
+                      - name
+                      type: object
+                    configMapRef:
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        optional:
+                          type: boolean
+                      required:
+                      - name
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: write one of secretRef and configMapRef
+                    rule: has(self.secretRef) != has(self.configMapRef)
+                maxItems: 32
+                type: array
+              workingDir:
+                maxLength: 4096
+                minLength: 1
+                type: string
+              podTemplate:
+                properties:
+                  metadata:
+                    properties:
+                      labels:
+                        additionalProperties:
+                          type: string
+                        maxProperties: 64
+                        type: object
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        maxProperties: 64
+                        type: object
+                    type: object
+                  spec:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                description: Merged over the Profile's.
+              resources:
+                description: The claim. Each omitted resource is the Profile's, else learned, else the Queue's default.
+                maxProperties: 16
+                properties:
+                  cpu:
+                    exclusiveMinimum: true
+                    maxLength: 32
+                    minimum: 0
+                    pattern: ^(0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*)$|$^ write a number of cores such
+                      as 2, 0.5 or 500m
+                    x-kubernetes-preserve-unknown-fields: true
+                  memory:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              queue:
+                default: default
+                description: A job with `runsOn` uses its Pool's Queue.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              priority:
+                default: 0
+                description: Higher goes first.
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              needs:
+                description: Jobs in this namespace that must succeed first.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+              after:
+                description: Jobs in this namespace that must end first, whatever the result.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 256
+                type: array
+              locks:
+                description: Each has one holder at a time in this namespace, unless the Queue declares the name.
+                items:
+                  maxLength: 128
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              timeout:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: Each attempt's running time. 0 switches the Queue's default off.
+              maxQueueTime:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: Give up if it has not started by then. 0 switches the Queue's default off.
+              retries:
+                maximum: 100
+                minimum: 0
+                type: integer
+                description: 'After a non-zero exit. 0, written out, means never twice: it zeroes the next two unless
+                  stated.'
+              oomRetries:
+                maximum: 100
+                minimum: 0
+                type: integer
+                description: 'With more memory, after a kill at its own limit. Default: the Queue''s.'
+              disruptionRetries:
+                maximum: 100
+                minimum: 0
+                type: integer
+                description: 'After an eviction, or when its Pod or container vanished. Default: the Queue''s.'
+              cancel:
+                description: Ends the job, queued or running, and keeps the record.
+                type: boolean
+              pipeline:
+                maxLength: 255
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                type: string
+                description: A group name, for listing, waiting and cancelling together.
+              dedupeKey:
+                maxLength: 512
+                minLength: 1
+                type: string
+                description: A later job with a live job's key runs nothing, and takes that job's result.
+              dedupeWindow:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more than
+                    zero
+                  rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                    && self.matches(''[1-9]'')'
+                description: For this long after it succeeded, too.
+              learnKey:
+                maxLength: 512
+                type: string
+                description: 'Whose history sizes it. Default: its image without the tag, and its command or script.'
+              ttlAfterFinished:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: 'When the finished job and its logs are deleted. Default: the Queue''s.'
+              repository:
+                maxLength: 255
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                type: string
+                description: Where this job's work lands, such as git.example/acme/app.
+              adoption:
+                enum:
+                - fast
+                - published
+                type: string
+                description: Whether to wait for outside dependencies to be released (`published`) or to pin them
+                  (`fast`).
+              consumes:
+                additionalProperties:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxProperties: 32
+                type: object
+                description: For a job in `needs`, the ReleaseTarget that carries its work.
+              awaits:
+                description: Releases to wait for, whatever the `adoption`.
+                items:
+                  properties:
+                    target:
+                      description: A ReleaseTarget in this namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    version:
+                      description: Such as `>=2.1.0` or `>=2.1,<3`. A bare version means exactly that one.
+                      maxLength: 128
+                      pattern: ^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$
+                      type: string
+                  required:
+                  - target
+                  - version
+                  type: object
+                maxItems: 32
+                type: array
+              landing:
+                maxLength: 255
+                type: string
+                description: 'A commit or a change request''s URL: where the work really landed.'
+                x-kubernetes-validations:
+                - message: write a commit of 7 to 64 hex digits or a change request's URL
+                  rule: self.matches('^([0-9a-fA-F]{7,64}|https?://[!-~]+)$')
+              draft:
+                description: Its change request must be a draft.
+                type: boolean
+              github:
+                properties:
+                  repository:
+                    maxLength: 140
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write owner/name, such as acme/app, and not a URL
+                      rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                  apiUrl:
+                    maxLength: 2048
+                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    type: string
+                  runId:
+                    type: integer
+                  jobId:
+                    type: integer
+                  workflow:
+                    maxLength: 512
+                    type: string
+                  name:
+                    maxLength: 512
+                    type: string
+                  url:
+                    maxLength: 512
+                    type: string
+                required:
+                - repository
+                - apiUrl
+                - runId
+                - jobId
+                type: object
+                description: 'Set by the operator: the GitHub Actions job that this object stands for.'
+              upkeep:
+                properties:
+                  slot:
+                    minimum: 1
+                    type: integer
+                  reseed:
+                    description: Slot 1's cache is mounted too, read-only.
+                    type: boolean
+                required:
+                - slot
+                type: object
+                description: 'Set by the operator: this job tends one of its Profile''s caches.'
+            type: object
+            x-kubernetes-validations:
+            - message: write either command (a list of arguments) or script (text for sh -e), and not both
+              rule: '[has(self.command), has(self.script), has(self.github)].exists_one(x, x)'
+            - message: 'write either profile or runsOn, and not both: a Pool brings its own Profile'
+              rule: '!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0'
+            - message: 'each key of consumes must be a job in needs: add it there'
+              rule: '!has(self.consumes) || self.consumes.all(d, has(self.needs) && d in self.needs)'
+            - message: 'dedupeWindow needs a dedupeKey: add one'
+              rule: '!has(self.dedupeWindow) || has(self.dedupeKey)'
+            - message: 'cancel cannot be taken back: submit the job again'
+              rule: '!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel'
+            - message: 'command cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command)'
+            - message: 'script cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script)'
+            - message: 'image cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
+            - message: 'profile cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile)'
+            - message: 'runsOn cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn : !has(oldSelf.runsOn)'
+            - message: 'env cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)'
+            - message: 'envFrom cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)'
+            - message: 'workingDir cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)'
+            - message: 'podTemplate cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
+                : !has(oldSelf.podTemplate)'
+            - message: 'queue cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)'
+            - message: 'needs cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)'
+            - message: 'after cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)'
+            - message: 'locks cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.locks) ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)'
+            - message: 'timeout cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)'
+            - message: 'retries cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)'
+            - message: 'oomRetries cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)'
+            - message: 'disruptionRetries cannot be changed: delete the job and apply it again, or give it a new
+                name'
+              rule: 'has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
+                : !has(oldSelf.disruptionRetries)'
+            - message: 'pipeline cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.pipeline) ? has(oldSelf.pipeline) && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)'
+            - message: 'dedupeKey cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.dedupeKey) ? has(oldSelf.dedupeKey) && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)'
+            - message: 'dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.dedupeWindow) ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow
+                : !has(oldSelf.dedupeWindow)'
+            - message: 'learnKey cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)'
+            - message: 'repository cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.repository) ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)'
+            - message: 'consumes cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.consumes) ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)'
+            - message: 'awaits cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.awaits) ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)'
+            - message: 'draft cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.draft) ? has(oldSelf.draft) && self.draft == oldSelf.draft : !has(oldSelf.draft)'
+            - message: 'github cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github : !has(oldSelf.github)'
+            - message: 'upkeep cannot be changed: delete the job and apply it again, or give it a new name'
+              rule: 'has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep)'
+          status:
+            properties:
+              phase:
+                enum:
+                - Queued
+                - Starting
+                - Running
+                - AwaitingRelease
+                - Succeeded
+                - Failed
+                - OutOfMemory
+                - TimedOut
+                - Cancelled
+                - Expired
+                - Skipped
+                type: string
+                description: A final phase never changes.
+              reason:
+                enum:
+                - Invalid
+                - NoQueue
+                - NotAllowed
+                - NoProfile
+                - NoPool
+                - DependencyMissing
+                - Dependency
+                - Release
+                - Duplicate
+                - Lock
+                - Paused
+                - RunnerStarting
+                - Backoff
+                - Quota
+                - PullingImage
+                - Upkeep
+                - NoSlot
+                - NoNodeFits
+                - Parked
+                - WaitsForIdle
+                - Capacity
+                - Peer
+                - Machine
+                - Pressure
+                - BehindHead
+                - BehindStart
+                - Unschedulable
+                - ImagePull
+                - StartError
+                - Admitted
+                - Started
+                - Stopping
+                - MachineLost
+                - Completed
+                - ExitCode
+                - MemoryLimit
+                - Timeout
+                - Cancelled
+                - Disrupted
+                - MaxQueueTime
+                - DependencyFailed
+                - Cycle
+                - Oversized
+                type: string
+                description: Why it waits, or how it ended, in one word.
+              message:
+                description: The cause, then what you can do.
+                maxLength: 2048
+                type: string
+              claim:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+                description: What the job reserves, sidecars included.
+              claimSource:
+                additionalProperties:
+                  enum:
+                  - Job
+                  - Profile
+                  - Learned
+                  - Measured
+                  - Queue
+                  - Grown
+                  type: string
+                maxProperties: 32
+                type: object
+                description: Where each part of the claim came from.
+              usage:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+                description: What the running attempt uses, to within a quarter.
+              peak:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+                description: The last attempt's peak memory and average CPU, if they were sampled.
+              passedBy:
+                description: How many later jobs started while this one was the head.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              blockedSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When it first became the head.
+              attempts:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              runner:
+                maxLength: 512
+                type: string
+                description: The name of its latest Pod, container or process.
+              logFile:
+                maxLength: 2048
+                type: string
+                description: 'Process backend: the log, on the operator''s host.'
+              startedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When its command first ran.
+              finishedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              exitCode:
+                type: integer
+              causedBy:
+                maxLength: 512
+                type: string
+                description: The job at the root of a skip, or whose result a duplicate took.
+              forced:
+                description: It was larger than the budget, and started alone.
+                type: boolean
+              outputs:
+                additionalProperties:
+                  maxLength: 4096
+                  type: string
+                maxProperties: 64
+                type: object
+                description: The KEY=VALUE lines that it wrote to $QEX_OUTPUTS.
+              releases:
+                description: A row for each outside dependency and each entry of `awaits`.
+                items:
+                  properties:
+                    dependency:
+                      description: The job whose work is awaited; empty for an entry of `awaits`.
+                      maxLength: 512
+                      type: string
+                    target:
+                      maxLength: 512
+                      type: string
+                    repository:
+                      maxLength: 512
+                      type: string
+                    branch:
+                      maxLength: 512
+                      type: string
+                    commit:
+                      maxLength: 512
+                      type: string
+                    wanted:
+                      description: The versions that an entry of `awaits` accepts.
+                      maxLength: 512
+                      type: string
+                    answer:
+                      enum:
+                      - released
+                      - not-released
+                      - awaiting-human-step
+                      - not-landed
+                      - not-answered
+                      - no-answer-yet
+                      type: string
+                    version:
+                      description: The release that has the work.
+                      maxLength: 512
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    instructions:
+                      maxLength: 4000
+                      type: string
+                    since:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    releasedAt:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    work:
+                      properties:
+                        landing:
+                          maxLength: 512
+                          type: string
+                        changeRequest:
+                          maxLength: 512
+                          type: string
+                        version:
+                          maxLength: 512
+                          type: string
+                        landed:
+                          properties:
+                            at:
+                              format: date-time
+                              maxLength: 40
+                              type: string
+                            commit:
+                              maxLength: 512
+                              type: string
+                            landing:
+                              description: The `spec.landing` that this was judged by.
+                              maxLength: 512
+                              type: string
+                            baselines:
+                              items:
+                                properties:
+                                  target:
+                                    maxLength: 512
+                                    type: string
+                                  version:
+                                    description: The newest version when the work landed; empty if there was none.
+                                    maxLength: 512
+                                    type: string
+                                required:
+                                - target
+                                type: object
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - target
+                              x-kubernetes-list-type: map
+                          required:
+                          - at
+                          type: object
+                        unusable:
+                          description: The output that was not one word, if any.
+                          maxLength: 512
+                          type: string
+                      type: object
+                      description: What the dependency reported, kept even if it is deleted.
+                  required:
+                  - answer
+                  type: object
+                maxItems: 288
+                type: array
+              observedGeneration:
+                type: integer
+              conditions:
+                description: Admitted, Complete, Failed (any other ending) and Finished.
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              order:
+                type: integer
+                description: Breaks ties between jobs created in the same second.
+              admission:
+                properties:
+                  number:
+                    description: Counts admissions, also those that never started.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  runner:
+                    description: The Pod, container or process that the attempt runs in.
+                    maxLength: 512
+                    type: string
+                  at:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  backend:
+                    enum:
+                    - kubernetes
+                    - docker
+                    - process
+                    type: string
+                  machine:
+                    maxLength: 512
+                    type: string
+                    description: Where there was room. Kubernetes may choose another node.
+                  request:
+                    additionalProperties:
+                      maxLength: 40
+                      type: string
+                    description: What the job's own container requests.
+                    maxProperties: 64
+                    type: object
+                  memoryLimit:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                  locks:
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 32
+                    type: array
+                  profile:
+                    maxLength: 512
+                    type: string
+                  pool:
+                    maxLength: 512
+                    type: string
+                  slot:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  warm:
+                    description: It was handed to a runner that was already up.
+                    type: boolean
+                  passed:
+                    description: The earlier jobs that it went ahead of.
+                    items:
+                      properties:
+                        uid:
+                          maxLength: 512
+                          type: string
+                        passedBy:
+                          description: That job's count, this admission included.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      required:
+                      - uid
+                      - passedBy
+                      type: object
+                    maxItems: 2
+                    type: array
+                  startedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  timedOut:
+                    type: boolean
+                required:
+                - number
+                - runner
+                - at
+                - backend
+                - request
+                - memoryLimit
+                type: object
+                description: The latest admission.
+              retries:
+                properties:
+                  exit:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  outOfMemory:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  disruption:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  start:
+                    description: Admissions in a row that were unschedulable, or refused by a quota.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                type: object
+                description: Retries used so far.
+              delay:
+                properties:
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  reason:
+                    enum:
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - Cycle
+                    - Oversized
+                    type: string
+                  cause:
+                    maxLength: 2048
+                    type: string
+                required:
+                - until
+                - reason
+                - cause
+                type: object
+                description: What the next attempt waits out.
+              requeuedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              keepsLocks:
+                description: It is between attempts, and still has its locks.
+                type: boolean
+              grownMemory:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                  rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                description: The memory that out-of-memory kills have raised it to.
+              dependencies:
+                description: The objects that `needs` and `after` were bound to.
+                items:
+                  properties:
+                    name:
+                      maxLength: 512
+                      type: string
+                    uid:
+                      maxLength: 512
+                      type: string
+                    phase:
+                      enum:
+                      - Queued
+                      - Starting
+                      - Running
+                      - AwaitingRelease
+                      - Succeeded
+                      - Failed
+                      - OutOfMemory
+                      - TimedOut
+                      - Cancelled
+                      - Expired
+                      - Skipped
+                      type: string
+                      description: How it ended, kept even if it is deleted.
+                  required:
+                  - name
+                  - uid
+                  type: object
+                maxItems: 512
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              duplicateOf:
+                properties:
+                  name:
+                    maxLength: 512
+                    type: string
+                  uid:
+                    maxLength: 512
+                    type: string
+                  phase:
+                    enum:
+                    - Queued
+                    - Starting
+                    - Running
+                    - AwaitingRelease
+                    - Succeeded
+                    - Failed
+                    - OutOfMemory
+                    - TimedOut
+                    - Cancelled
+                    - Expired
+                    - Skipped
+                    type: string
+                    description: How it ended, kept even if it is deleted.
+                required:
+                - name
+                - uid
+                type: object
+              hold:
+                properties:
+                  since:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  reportedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  earlier:
+                    description: Time spent in holds that have ended.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                type: object
+                description: Time spent waiting for releases, which is not queue time.
+              landed:
+                properties:
+                  at:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  commit:
+                    maxLength: 512
+                    type: string
+                  landing:
+                    description: The `spec.landing` that this was judged by.
+                    maxLength: 512
+                    type: string
+                  baselines:
+                    items:
+                      properties:
+                        target:
+                          maxLength: 512
+                          type: string
+                        version:
+                          description: The newest version when the work landed; empty if there was none.
+                          maxLength: 512
+                          type: string
+                      required:
+                      - target
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - target
+                    x-kubernetes-list-type: map
+                required:
+                - at
+                type: object
+                description: When and where this job's own work landed.
+              movesPin:
+                description: It has been queued once more, to move a git pin.
+                type: boolean
+              notified:
+                description: The Queue's `onStop` has been dealt with.
+                type: boolean
+            type: object
+        required:
+        - spec
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: qexqueues.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Cluster
+  names:
+    kind: QexQueue
+    plural: qexqueues
+    singular: qexqueue
+    shortNames:
+    - qq
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Paused
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Paused")].status
+    - name: CPU-Used
+      type: string
+      jsonPath: .status.used.cpu
+    - name: CPU-Budget
+      type: string
+      jsonPath: .status.budget.cpu
+    - name: Mem-Used
+      type: string
+      jsonPath: .status.used.memory
+    - name: Mem-Budget
+      type: string
+      jsonPath: .status.budget.memory
+    - name: Queued
+      type: integer
+      jsonPath: .status.queued
+    - name: Starting
+      type: integer
+      jsonPath: .status.starting
+    - name: Running
+      type: integer
+      jsonPath: .status.running
+    - name: Head
+      type: string
+      jsonPath: .status.head.name
+    - name: Reason
+      type: string
+      jsonPath: .status.head.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A budget on a set of machines, its policy and its health.
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              backend:
+                enum:
+                - kubernetes
+                - docker
+                - process
+                type: string
+                description: 'Immutable. Default: the operator''s --backend.'
+              nodeSelector:
+                additionalProperties:
+                  maxLength: 512
+                  type: string
+                description: With `tolerations`, the nodes that the Queue runs on.
+                maxProperties: 64
+                type: object
+              tolerations:
+                items:
+                  properties:
+                    key:
+                      maxLength: 512
+                      type: string
+                    operator:
+                      default: Equal
+                      enum:
+                      - Equal
+                      - Exists
+                      type: string
+                    value:
+                      maxLength: 512
+                      type: string
+                    effect:
+                      enum:
+                      - ''
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    tolerationSeconds:
+                      type: integer
+                  type: object
+                maxItems: 64
+                type: array
+              elastic:
+                description: 'For a cluster autoscaler: no machine is tested, and the budget must be absolute.'
+                type: boolean
+              namespaces:
+                description: Who may submit. Empty is everyone.
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 1024
+                type: array
+              budget:
+                default:
+                  cpu: 75%
+                  memory: 75%
+                description: Quantities, or shares of the machines (cordoned ones too). Other resources have no
+                  limit.
+                maxProperties: 16
+                properties:
+                  cpu:
+                    maxLength: 32
+                    minimum: 0
+                    pattern: ^(0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*|0|([0-9]{1,3}([.][0-9]{1,3})?)%)$|$^
+                      write a number of cores such as 2, 0.5 or 500m, or a share such as 75%
+                    x-kubernetes-preserve-unknown-fields: true
+                  memory:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte),
+                        or a share such as 75%
+                      rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
+                        && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              machine:
+                properties:
+                  reserveMemory:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                    description: 'Memory to leave free on a machine. Default: 0 on Kubernetes, else 2Gi or an eighth
+                      of the host.'
+                  maxPressure:
+                    default: 20.0
+                    description: The share of time, in percent, that a machine's tasks may stall on memory.
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                type: object
+                default: {}
+              maxBypass:
+                default: 2
+                description: How many later jobs may pass the head before room is kept for it. 0 is strict order.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              reserveAfter:
+                default: 2m
+                description: How long the head may be blocked before room is kept for it.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+              oversized:
+                default: RunWhenIdle
+                description: What becomes of a claim over the whole budget.
+                enum:
+                - RunWhenIdle
+                - Park
+                - Reject
+                type: string
+              settle:
+                default: 3s
+                description: How long nothing must have run before an oversized job starts.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+              startTimeout:
+                default: 10m
+                description: How long an attempt may take to start before it gives its room back.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more than
+                    zero
+                  rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                    && self.matches(''[1-9]'')'
+              admission:
+                default: Caps
+                description: Whether a job claims its stated size, or what its past runs used.
+                enum:
+                - Caps
+                - Measured
+                type: string
+              defaults:
+                properties:
+                  resources:
+                    default:
+                      cpu: '1'
+                      memory: 512Mi
+                    maxProperties: 16
+                    properties:
+                      cpu:
+                        exclusiveMinimum: true
+                        maxLength: 32
+                        minimum: 0
+                        pattern: ^(0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*)$|$^ write a number of cores such
+                          as 2, 0.5 or 500m
+                        x-kubernetes-preserve-unknown-fields: true
+                      memory:
+                        maxLength: 32
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half
+                            a byte)
+                          rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  timeout:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  maxQueueTime:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  oomRetries:
+                    default: 2
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  oomGrowth:
+                    default: 2.0
+                    description: What an out-of-memory kill multiplies the memory by.
+                    exclusiveMinimum: true
+                    maximum: 16
+                    type: number
+                    minimum: 1
+                  disruptionRetries:
+                    default: 2
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  ttlAfterFinished:
+                    default: 1d
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                type: object
+                default: {}
+                description: For what a job leaves out.
+              locks:
+                description: Locks that all namespaces on this Queue share.
+                items:
+                  properties:
+                    name:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    count:
+                      default: 1
+                      description: How many jobs may hold it at once.
+                      maximum: 100000
+                      minimum: 1
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              adoption:
+                properties:
+                  default:
+                    enum:
+                    - fast
+                    - published
+                    type: string
+                    default: fast
+                  repositories:
+                    items:
+                      properties:
+                        match:
+                          description: A repository, where `*` stands for anything. The first rule that matches
+                            decides.
+                          maxLength: 255
+                          pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                          type: string
+                        adoption:
+                          enum:
+                          - fast
+                          - published
+                          type: string
+                      required:
+                      - match
+                      - adoption
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - match
+                    x-kubernetes-list-type: map
+                type: object
+                default: {}
+                description: For jobs that state no `adoption`.
+              releaseReminder:
+                default: 15m
+                description: How often a release hold is reported as an Event.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more than
+                    zero
+                  rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                    && self.matches(''[1-9]'')'
+              onStop:
+                properties:
+                  url:
+                    description: Its host must be one that the operator allows.
+                    maxLength: 2048
+                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    type: string
+                  secretRef:
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        description: 'Default: the operator''s.'
+                      key:
+                        maxLength: 512
+                        type: string
+                        description: 'Default: `secret`, or the Secret''s only key.'
+                    required:
+                    - name
+                    type: object
+                    description: Signs the body with HMAC-SHA256.
+                  phases:
+                    description: The endings to report. Empty is all.
+                    items:
+                      enum:
+                      - Queued
+                      - Starting
+                      - Running
+                      - AwaitingRelease
+                      - Succeeded
+                      - Failed
+                      - OutOfMemory
+                      - TimedOut
+                      - Cancelled
+                      - Expired
+                      - Skipped
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-validations:
+                    - message: 'write final phases only: Cancelled, Expired, Failed, OutOfMemory, Skipped, Succeeded,
+                        TimedOut'
+                      rule: self.all(p, p in ['Cancelled', 'Expired', 'Failed', 'OutOfMemory', 'Skipped', 'Succeeded',
+                        'TimedOut'])
+                required:
+                - url
+                type: object
+                description: A POST when a job ends.
+              pause:
+                properties:
+                  reason:
+                    maxLength: 512
+                    type: string
+                    description: Shown to every job that waits.
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When it ends by itself, such as 2030-01-31T06:00:00Z.
+                type: object
+                description: Suspends admission and expiry. `{}` pauses with no reason and no end.
+              holds:
+                description: Locks that a person keeps from every job.
+                items:
+                  properties:
+                    reason:
+                      maxLength: 512
+                      type: string
+                      description: Shown to every job that waits.
+                    until:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                      description: When it ends by itself, such as 2030-01-31T06:00:00Z.
+                    lock:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                  required:
+                  - lock
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - lock
+                x-kubernetes-list-type: map
+            type: object
+            x-kubernetes-validations:
+            - message: 'backend cannot be changed: make another Queue'
+              rule: 'has(self.backend) ? has(oldSelf.backend) && self.backend == oldSelf.backend : !has(oldSelf.backend)'
+            default: {}
+          status:
+            properties:
+              pausedSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the present pause began.
+              pauses:
+                description: Past pauses, as far back as the oldest queued job.
+                items:
+                  properties:
+                    start:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    end:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - start
+                  - end
+                  type: object
+                maxItems: 64
+                type: array
+              backend:
+                enum:
+                - kubernetes
+                - docker
+                - process
+                type: string
+              budget:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+              used:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+              queued:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              starting:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              running:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              awaitingRelease:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              finished:
+                additionalProperties:
+                  maximum: 2147483647
+                  minimum: 0
+                  type: integer
+                maxProperties: 16
+                type: object
+                description: The jobs that are still kept, by final phase.
+              lastStartAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              head:
+                properties:
+                  name:
+                    maxLength: 512
+                    type: string
+                  namespace:
+                    maxLength: 512
+                    type: string
+                  reason:
+                    enum:
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - Cycle
+                    - Oversized
+                    type: string
+                  reserved:
+                    description: Room is being kept for it.
+                    type: boolean
+                  passedBy:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  blockedSince:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                required:
+                - name
+                - namespace
+                - reason
+                - reserved
+                - passedBy
+                type: object
+                description: The earliest job that waits for room.
+              protected:
+                properties:
+                  name:
+                    maxLength: 512
+                    type: string
+                  namespace:
+                    maxLength: 512
+                    type: string
+                  reason:
+                    enum:
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - Cycle
+                    - Oversized
+                    type: string
+                  reserved:
+                    description: Room is being kept for it.
+                    type: boolean
+                  passedBy:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  blockedSince:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                required:
+                - name
+                - namespace
+                - reason
+                - reserved
+                - passedBy
+                type: object
+                description: If room cannot be kept for the head, the first job for which it can.
+              observedGeneration:
+                type: integer
+              conditions:
+                description: Ready, Paused, and Measuring (whether there is a source of usage).
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: profiles.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: Profile
+    plural: profiles
+    singular: profile
+    shortNames:
+    - qexprofile
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Image
+      type: string
+      jsonPath: .spec.image
+    - name: Slots
+      type: integer
+      jsonPath: .spec.slots
+    - name: Idle
+      type: integer
+      jsonPath: .status.idle
+    - name: Busy
+      type: integer
+      jsonPath: .status.busy
+    - name: Queued
+      type: integer
+      jsonPath: .status.queued
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: 'A runner''s shape (image, size, Pod settings, cache) and how many may run: its slots.'
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              image:
+                maxLength: 512
+                type: string
+                description: The process backend needs none.
+              resources:
+                maxProperties: 16
+                properties:
+                  cpu:
+                    exclusiveMinimum: true
+                    maxLength: 32
+                    minimum: 0
+                    pattern: ^(0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*)$|$^ write a number of cores such
+                      as 2, 0.5 or 500m
+                    x-kubernetes-preserve-unknown-fields: true
+                  memory:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              slots:
+                maximum: 100000
+                minimum: 0
+                type: integer
+                description: 'How many jobs and runners may use the Profile at once. Default: no limit.'
+              podTemplate:
+                properties:
+                  metadata:
+                    properties:
+                      labels:
+                        additionalProperties:
+                          type: string
+                        maxProperties: 64
+                        type: object
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        maxProperties: 64
+                        type: object
+                    type: object
+                  spec:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                description: Merged by name, as Kubernetes merges. Its container `job` takes mounts and a security
+                  context.
+              cache:
+                properties:
+                  mountPath:
+                    maxLength: 4096
+                    pattern: ^/[^\x00-\x1f:]+$
+                    type: string
+                  size:
+                    default: 10Gi
+                    description: Of each PersistentVolumeClaim. Docker volumes have no size.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  reseed:
+                    description: Copy slot 1's cache to the other slots after slot 1 has run a job.
+                    type: boolean
+                required:
+                - mountPath
+                type: object
+                description: A volume, `cache`, for each slot, that outlives the slot's runners.
+              upkeep:
+                properties:
+                  command:
+                    description: Runs in the Profile's image, once for each slot's cache.
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                  every:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  timeout:
+                    default: 30m
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                required:
+                - command
+                - every
+                type: object
+                description: A command that tends the caches while the Profile is idle.
+            type: object
+            x-kubernetes-validations:
+            - message: 'a cache needs slots, at most 256: each slot gets a volume'
+              rule: '!has(self.cache) || has(self.slots) && self.slots <= 256'
+            - message: 'upkeep tends a cache: add one, or remove upkeep'
+              rule: '!has(self.upkeep) || has(self.cache)'
+            default: {}
+          status:
+            properties:
+              idle:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              busy:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              queued:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              cache:
+                properties:
+                  queue:
+                    description: Where the caches were last used, and so where upkeep runs.
+                    maxLength: 512
+                    type: string
+                  slotsUsed:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  firstUsedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  usedSinceUpkeep:
+                    type: boolean
+                  seedChangedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When slot 1 first ran a job that the other slots lack.
+                  lastUpkeepAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  lastReseedAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  round:
+                    properties:
+                      startedAt:
+                        format: date-time
+                        maxLength: 40
+                        type: string
+                      reseed:
+                        type: boolean
+                      slots:
+                        items:
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        maxItems: 256
+                        type: array
+                    required:
+                    - startedAt
+                    - slots
+                    type: object
+                    description: The upkeep or reseed under way.
+                  failure:
+                    maxLength: 2048
+                    type: string
+                    description: Why the last one failed.
+                required:
+                - queue
+                - slotsUsed
+                - firstUsedAt
+                type: object
+              observedGeneration:
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: pools.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: Pool
+    plural: pools
+    singular: pool
+    shortNames:
+    - qexpool
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Profile
+      type: string
+      jsonPath: .spec.profile
+    - name: Idle
+      type: integer
+      jsonPath: .status.idle
+    - name: Busy
+      type: integer
+      jsonPath: .status.busy
+    - name: Queued
+      type: integer
+      jsonPath: .status.queued
+    - name: Slots
+      type: integer
+      jsonPath: .status.slots
+    - name: Backoff
+      type: string
+      jsonPath: .status.backoff.until
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Runners of one Profile that serve jobs by label, some kept warm. It may serve a GitHub repository.
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              profile:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              labels:
+                description: It serves jobs that ask for some of these, in any letter case. A GitHub Pool also has
+                  self-hosted.
+                items:
+                  maxLength: 128
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              queue:
+                default: default
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              warm:
+                default: 1
+                description: Idle runners kept ready.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              warmFor:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: Keep them only for this long after the Pool's last job.
+              idleTimeout:
+                default: 5m
+                description: How long an idle runner beyond `warm` stays.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+              pause:
+                properties:
+                  reason:
+                    maxLength: 512
+                    type: string
+                    description: Shown to every job that waits.
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When it ends by itself, such as 2030-01-31T06:00:00Z.
+                type: object
+                description: As on the Queue.
+              github:
+                properties:
+                  repository:
+                    description: As owner/name.
+                    maxLength: 140
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write owner/name, such as acme/app, and not a URL
+                      rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                  secretRef:
+                    properties:
+                      name:
+                        description: A Secret in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: Has `token`, or `appId`, `installationId` and `privateKey`.
+                  apiUrl:
+                    default: https://api.github.com
+                    description: 'For Enterprise Server: https://HOST/api/v3.'
+                    maxLength: 2048
+                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    type: string
+                  pollInterval:
+                    default: 15s
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  command:
+                    default:
+                    - /home/runner/run.sh
+                    description: Starts the runner in the Profile's image.
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                required:
+                - repository
+                - secretRef
+                type: object
+                description: Serve this repository's GitHub Actions jobs, and no manifest jobs.
+            required:
+            - profile
+            type: object
+            x-kubernetes-validations:
+            - message: 'a Pool''s repository cannot be changed, as its runners are registered there: make another
+                Pool'
+              rule: 'has(self.github) ? has(oldSelf.github) && self.github.repository == oldSelf.github.repository
+                && self.github.apiUrl == oldSelf.github.apiUrl : !has(oldSelf.github)'
+          status:
+            properties:
+              pausedSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the present pause began.
+              pauses:
+                description: Past pauses, as far back as the oldest queued job.
+                items:
+                  properties:
+                    start:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    end:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - start
+                  - end
+                  type: object
+                maxItems: 64
+                type: array
+              runners:
+                items:
+                  properties:
+                    name:
+                      maxLength: 512
+                      type: string
+                    slot:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    busy:
+                      type: boolean
+                  required:
+                  - name
+                  - busy
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              idle:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              starting:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              busy:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              queued:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              slots:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                description: The Profile's.
+              backoff:
+                properties:
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  failures:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  cause:
+                    maxLength: 2048
+                    type: string
+                required:
+                - until
+                - failures
+                - cause
+                type: object
+                description: Set when runners fail, until one takes a job.
+              cold:
+                properties:
+                  revision:
+                    description: Of the Profile that was tried.
+                    maxLength: 512
+                    type: string
+                  cause:
+                    maxLength: 2048
+                    type: string
+                required:
+                - revision
+                - cause
+                type: object
+                description: Why no runner is kept warm.
+              lastJobAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              rateLimitedUntil:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When GitHub may be asked again.
+              observedGeneration:
+                type: integer
+              conditions:
+                description: Ready and Paused.
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: releasetargets.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: ReleaseTarget
+    plural: releasetargets
+    singular: releasetarget
+    shortNames:
+    - qexrt
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Style
+      type: string
+      jsonPath: .status.style
+    - name: Latest
+      type: string
+      jsonPath: .status.latest
+    - name: Waiting
+      type: integer
+      jsonPath: .status.waiting
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One thing that a repository releases, and how to learn that it has.
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              repository:
+                maxLength: 255
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                type: string
+                description: The repository whose work it carries, as its jobs write it.
+              default:
+                type: boolean
+                description: This is the repository's target when a job names none.
+              probe:
+                properties:
+                  interval:
+                    default: 1m
+                    description: At least a second.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  timeout:
+                    default: 1m
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  prereleases:
+                    description: Whether a pre-release counts.
+                    type: boolean
+                  http:
+                    properties:
+                      url:
+                        description: Answers with one version as plain text, or with JSON.
+                        maxLength: 2048
+                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        type: string
+                      jsonPath:
+                        maxLength: 512
+                        type: string
+                        description: Finds a version, or a list of them, in the JSON.
+                      secretRef:
+                        properties:
+                          name:
+                            description: A Secret in the same namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: Has `token`, or `username` and `password`.
+                    required:
+                    - url
+                    type: object
+                  oci:
+                    properties:
+                      repository:
+                        description: Such as registry.example/acme/engine. Write http:// before a registry that
+                          has no TLS.
+                        maxLength: 255
+                        pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                        type: string
+                      secretRef:
+                        properties:
+                          name:
+                            description: A Secret in the same namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: Has `username` and `password`, or is an image pull Secret.
+                    required:
+                    - repository
+                    type: object
+                  git:
+                    properties:
+                      url:
+                        description: The repository whose tags are the releases.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a URL that begins https://, http:// or git://
+                          rule: self.matches('^(https?|git)://[!-~]+$')
+                      secretRef:
+                        properties:
+                          name:
+                            description: A Secret in the same namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: Has `token`, or `username` and `password`.
+                    required:
+                    - url
+                    type: object
+                  github:
+                    properties:
+                      repository:
+                        description: As owner/name.
+                        maxLength: 140
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write owner/name, such as acme/app, and not a URL
+                          rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                      apiUrl:
+                        default: https://api.github.com
+                        maxLength: 2048
+                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        type: string
+                      secretRef:
+                        properties:
+                          name:
+                            description: A Secret in the same namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: As for a Pool.
+                    required:
+                    - repository
+                    type: object
+                  job:
+                    properties:
+                      image:
+                        maxLength: 512
+                        type: string
+                        description: The process backend needs none.
+                      command:
+                        description: Exit 0 with one line is a version; exit 0 with nothing is "no release".
+                        items:
+                          maxLength: 65536
+                          type: string
+                        maxItems: 1024
+                        minItems: 1
+                        type: array
+                    required:
+                    - command
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: write exactly one of http, oci, git, github, job
+                  rule: '[has(self.http), has(self.oci), has(self.git), has(self.github), has(self.job)].exists_one(x,
+                    x)'
+              humanStep:
+                properties:
+                  action:
+                    description: What a person must do, such as "upload it to the store".
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                required:
+                - action
+                type: object
+                description: 'In place of `probe`: a person releases it, and says so.'
+              instructions:
+                maxLength: 4000
+                type: string
+                description: A template, for whoever adopts the release.
+            type: object
+            x-kubernetes-validations:
+            - message: write either probe or humanStep, and not both
+              rule: has(self.probe) != has(self.humanStep)
+          status:
+            properties:
+              style:
+                maxLength: 512
+                type: string
+                description: The kind of probe, or `human`.
+              latest:
+                maxLength: 512
+                type: string
+              lastProbeAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              failingSince:
+                format: date-time
+                maxLength: 40
+                type: string
+              waiting:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                description: How many jobs await it.
+              observedGeneration:
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sizes.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - qex.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - qexjobs
+      - profiles
+      - qexqueues
+  matchConditions:
+  - name: not-cancelled
+    expression: '!object.?spec.?cancel.orValue(false)'
+  variables:
+  - name: claim
+    expression: object.?spec.?resources.or(object.?spec.?defaults.?resources).orValue({})
+  - name: budget
+    expression: object.?spec.?budget.orValue({})
+  validations:
+  - expression: variables.claim.filter(k, !k.matches('^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$')).size()
+      == 0
+    messageExpression: '''`'' + variables.claim.filter(k, !k.matches(''^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$''))[0]
+      + ''` is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
+      or limits around them'''
+    message: 'is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
+      or limits around them'
+    reason: Invalid
+  - expression: variables.budget.filter(k, !k.matches('^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$')).size()
+      == 0
+    messageExpression: '''`'' + variables.budget.filter(k, !k.matches(''^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$''))[0]
+      + ''` is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
+      or limits around them'''
+    message: 'is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
+      or limits around them'
+    reason: Invalid
+  - expression: variables.claim.filter(k, k == 'cpu' && !(type(variables.claim[k]) != map && type(variables.claim[k])
+      != list && isQuantity(string(variables.claim[k])))).size() == 0
+    messageExpression: '''`'' + variables.claim.filter(k, k == ''cpu'' && !(type(variables.claim[k]) != map && type(variables.claim[k])
+      != list && isQuantity(string(variables.claim[k]))))[0] + ''` is not a quantity: write a number of cores such
+      as 2, 0.5 or 500m'''
+    message: 'is not a quantity: write a number of cores such as 2, 0.5 or 500m'
+    reason: Invalid
+  - expression: variables.claim.filter(k, k != 'cpu' && k != 'memory' && !(type(variables.claim[k]) != map && type(variables.claim[k])
+      != list && isQuantity(string(variables.claim[k])) && quantity(string(variables.claim[k])).isInteger() && quantity(string(variables.claim[k])).isGreaterThan(quantity('0')))).size()
+      == 0
+    messageExpression: '''`'' + variables.claim.filter(k, k != ''cpu'' && k != ''memory'' && !(type(variables.claim[k])
+      != map && type(variables.claim[k]) != list && isQuantity(string(variables.claim[k])) && quantity(string(variables.claim[k])).isInteger()
+      && quantity(string(variables.claim[k])).isGreaterThan(quantity(''0''))))[0] + ''` must be a whole number above
+      0, such as 1'''
+    message: must be a whole number above 0, such as 1
+    reason: Invalid
+  - expression: variables.budget.filter(k, k != 'cpu' && k != 'memory' && !(type(variables.budget[k]) == string
+      && variables.budget[k].matches('^([0-9]{1,3}([.][0-9]{1,3})?)%$') || type(variables.budget[k]) != map && type(variables.budget[k])
+      != list && isQuantity(string(variables.budget[k])) && quantity(string(variables.budget[k])).isInteger())).size()
+      == 0
+    messageExpression: '''`'' + variables.budget.filter(k, k != ''cpu'' && k != ''memory'' && !(type(variables.budget[k])
+      == string && variables.budget[k].matches(''^([0-9]{1,3}([.][0-9]{1,3})?)%$'') || type(variables.budget[k])
+      != map && type(variables.budget[k]) != list && isQuantity(string(variables.budget[k])) && quantity(string(variables.budget[k])).isInteger()))[0]
+      + ''` must be a whole number, or a share such as 75%'''
+    message: must be a whole number, or a share such as 75%
+    reason: Invalid
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sizes.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: sizes.qex.dev
+  validationActions:
+  - Deny

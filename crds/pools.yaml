@@ -1,0 +1,324 @@
+# Generated from operator/qex/api by hack/generate. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: pools.qex.dev
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: Pool
+    plural: pools
+    singular: pool
+    shortNames:
+    - qexpool
+    categories:
+    - qex
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Profile
+      type: string
+      jsonPath: .spec.profile
+    - name: Idle
+      type: integer
+      jsonPath: .status.idle
+    - name: Busy
+      type: integer
+      jsonPath: .status.busy
+    - name: Queued
+      type: integer
+      jsonPath: .status.queued
+    - name: Slots
+      type: integer
+      jsonPath: .status.slots
+    - name: Backoff
+      type: string
+      jsonPath: .status.backoff.until
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Runners of one Profile that serve jobs by label, some kept warm. It may serve a GitHub repository.
+        properties:
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+          spec:
+            properties:
+              profile:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              labels:
+                description: It serves jobs that ask for some of these, in any letter case. A GitHub Pool also has
+                  self-hosted.
+                items:
+                  maxLength: 128
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              queue:
+                default: default
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              warm:
+                default: 1
+                description: Idle runners kept ready.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              warmFor:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: Keep them only for this long after the Pool's last job.
+              idleTimeout:
+                default: 5m
+                description: How long an idle runner beyond `warm` stays.
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+              pause:
+                properties:
+                  reason:
+                    maxLength: 512
+                    type: string
+                    description: Shown to every job that waits.
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When it ends by itself, such as 2030-01-31T06:00:00Z.
+                type: object
+                description: As on the Queue.
+              github:
+                properties:
+                  repository:
+                    description: As owner/name.
+                    maxLength: 140
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write owner/name, such as acme/app, and not a URL
+                      rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                  secretRef:
+                    properties:
+                      name:
+                        description: A Secret in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: Has `token`, or `appId`, `installationId` and `privateKey`.
+                  apiUrl:
+                    default: https://api.github.com
+                    description: 'For Enterprise Server: https://HOST/api/v3.'
+                    maxLength: 2048
+                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    type: string
+                  pollInterval:
+                    default: 15s
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  command:
+                    default:
+                    - /home/runner/run.sh
+                    description: Starts the runner in the Profile's image.
+                    items:
+                      maxLength: 65536
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
+                    type: array
+                required:
+                - repository
+                - secretRef
+                type: object
+                description: Serve this repository's GitHub Actions jobs, and no manifest jobs.
+            required:
+            - profile
+            type: object
+            x-kubernetes-validations:
+            - message: 'a Pool''s repository cannot be changed, as its runners are registered there: make another
+                Pool'
+              rule: 'has(self.github) ? has(oldSelf.github) && self.github.repository == oldSelf.github.repository
+                && self.github.apiUrl == oldSelf.github.apiUrl : !has(oldSelf.github)'
+          status:
+            properties:
+              pausedSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the present pause began.
+              pauses:
+                description: Past pauses, as far back as the oldest queued job.
+                items:
+                  properties:
+                    start:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    end:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - start
+                  - end
+                  type: object
+                maxItems: 64
+                type: array
+              runners:
+                items:
+                  properties:
+                    name:
+                      maxLength: 512
+                      type: string
+                    slot:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    busy:
+                      type: boolean
+                  required:
+                  - name
+                  - busy
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              idle:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              starting:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              busy:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              queued:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              slots:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                description: The Profile's.
+              backoff:
+                properties:
+                  until:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  failures:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  cause:
+                    maxLength: 2048
+                    type: string
+                required:
+                - until
+                - failures
+                - cause
+                type: object
+                description: Set when runners fail, until one takes a job.
+              cold:
+                properties:
+                  revision:
+                    description: Of the Profile that was tried.
+                    maxLength: 512
+                    type: string
+                  cause:
+                    maxLength: 2048
+                    type: string
+                required:
+                - revision
+                - cause
+                type: object
+                description: Why no runner is kept warm.
+              lastJobAt:
+                format: date-time
+                maxLength: 40
+                type: string
+              rateLimitedUntil:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When GitHub may be asked again.
+              observedGeneration:
+                type: integer
+              conditions:
+                description: Ready and Paused.
+                items:
+                  properties:
+                    type:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 2048
+                      type: string
+                    lastTransitionTime:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        required:
+        - spec
+        x-kubernetes-validations:
+        - message: 'shorten the name to 63 characters: it is used as a label''s value'
+          rule: self.metadata.name.size() <= 63

@@ -1,0 +1,118 @@
+"""Turns the models into CustomResourceDefinitions."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+
+from qex.api import policy
+from qex.api.base import Model, Resource
+from qex.api.job import Job
+from qex.api.names import GROUP, VERSION
+from qex.api.pool import Pool
+from qex.api.profile import Profile
+from qex.api.queue import Queue
+from qex.api.release_target import ReleaseTarget
+
+KINDS: tuple[type[Resource], ...] = (Job, Queue, Profile, Pool, ReleaseTarget)
+Schema = dict[str, Any]
+
+
+class _WireDefaults(GenerateJsonSchema):
+    """Gives each default as a user would write it: `2m`, not 120."""
+
+    ignored_warning_kinds = {"non-serializable-default"}  # noqa: RUF012
+
+    def model_schema(self, schema: Any) -> Schema:
+        result = super().model_schema(schema)
+        model: type[Model] = schema["cls"]
+        for field in model.model_fields.values():
+            written = result["properties"][field.alias]
+            written.pop("default", None)
+            if isinstance(field.default, Model):
+                written["default"] = {}
+            elif not field.is_required() and (field.default or type(field.default) is int):
+                adapter: TypeAdapter[Any] = TypeAdapter(field.rebuild_annotation())
+                written["default"] = adapter.dump_python(field.default, mode="json", warnings=False)
+        return result
+
+
+def _structural(node: Schema, definitions: Schema, *, defaults: bool) -> Schema:
+    """Kubernetes takes neither references nor unions, and has its own words for a few bounds."""
+    node = dict(node)
+    if options := node.pop("anyOf", None):
+        (only,) = (option for option in options if option.get("type") != "null")
+        node = only | node
+    if reference := node.pop("$ref", None):
+        target = definitions[reference.rpartition("/")[2]]
+        node = {key: value for key, value in target.items() if key != "description"} | node
+    node.pop("title", None)
+    if not defaults:
+        node.pop("default", None)
+    if "exclusiveMinimum" in node and node["exclusiveMinimum"] is not True:
+        node |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
+    if node.get("additionalProperties") is False:
+        del node["additionalProperties"]
+    for key in ("items", "additionalProperties"):
+        if key in node:
+            node[key] = _structural(node[key], definitions, defaults=defaults)
+    if "properties" in node:
+        node["properties"] = {
+            name: _structural(child, definitions, defaults=defaults) for name, child in node["properties"].items()
+        }
+    return node
+
+
+def schema(kind: type[Resource]) -> Schema:
+    """The kind's structural schema. `x-qex-type` names the types that the reference shows whole."""
+    raw = kind.model_json_schema(by_alias=True, schema_generator=_WireDefaults)
+    spec, status = (
+        _structural(raw["properties"][part], raw["$defs"], defaults=part == "spec") for part in ("spec", "status")
+    )
+    metadata = {"type": "object", "properties": {"name": {"type": "string"}}}
+    return {
+        "type": "object",
+        "description": raw["description"],
+        "properties": {"metadata": metadata, "spec": spec, "status": status},
+        **({"required": ["spec"]} if "spec" in raw["required"] else {}),
+        "x-kubernetes-validations": raw["x-kubernetes-validations"],
+    }
+
+
+def _without_own_notes(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _without_own_notes(value) for key, value in node.items() if key != "x-qex-type"}
+    return node
+
+
+def definition(kind: type[Resource]) -> Schema:
+    version = {
+        "name": VERSION,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            {"name": name, "type": type_, "jsonPath": path} for name, type_, path in kind.columns
+        ],
+        **({"selectableFields": [{"jsonPath": path} for path in kind.selectable]} if kind.selectable else {}),
+        "schema": {"openAPIV3Schema": _without_own_notes(schema(kind))},
+    }
+    names = {
+        "kind": kind.kind,
+        "plural": kind.plural,
+        "singular": kind.kind.lower(),
+        "shortNames": [kind.short_name],
+        "categories": ["qex"],
+    }
+    scope = "Namespaced" if kind.namespaced else "Cluster"
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{kind.plural}.{GROUP}"},
+        "spec": {"group": GROUP, "scope": scope, "names": names, "versions": [version]},
+    }
+
+
+def manifests() -> list[Schema]:
+    """All that a cluster needs before it can take qex's kinds."""
+    return [*map(definition, KINDS), *policy.manifests()]

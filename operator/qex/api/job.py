@@ -1,0 +1,231 @@
+"""QexJob: one command that waits its turn, runs, and says why at every step."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from qex.api.base import (
+    AGE_COLUMN,
+    SHORT_NAME,
+    Argv,
+    Label,
+    Model,
+    Name,
+    Resource,
+    Short,
+    Url,
+    Word,
+    checked,
+    keyed_by,
+    rule,
+    unchanged,
+)
+from qex.api.durations import Duration, Period
+from qex.api.job_status import JobStatus
+from qex.api.names import DEFAULT_QUEUE
+from qex.api.pod import EnvFrom, EnvVar, PodTemplate
+from qex.api.pool import GitHubRepository
+from qex.api.quantities import NOTHING
+from qex.api.queue import Adoption
+from qex.api.sizes import Claim
+
+EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
+COMMIT = "[0-9a-fA-F]{7,64}"
+_LANDING = f"^({COMMIT}|https?://[!-~]+)$"
+_ONE_COMMAND = "write either command (a list of arguments) or script (text for sh -e), and not both"
+_ONE_SHAPE = "write either profile or runsOn, and not both: a Pool brings its own Profile"
+_CONSUMES_NEEDS = "each key of consumes must be a job in needs: add it there"
+
+
+class Awaited(Model):
+    target: Name
+    """A ReleaseTarget in this namespace."""
+    version: str = Field(max_length=128, pattern=r"^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$")
+    """Such as `>=2.1.0` or `>=2.1,<3`. A bare version means exactly that one."""
+
+
+class GitHubJob(Model):
+    repository: GitHubRepository
+    api_url: Url
+    run_id: int
+    job_id: int
+    workflow: Short = ""
+    name: Short = ""
+    url: Short = ""
+
+
+class UpkeepJob(Model):
+    slot: int = Field(ge=1)
+    reseed: bool = False
+    """Slot 1's cache is mounted too, read-only."""
+
+
+def _spec_rules(schema: dict[str, Any]) -> None:
+    fixed = [name for name in map(to_camel, JobSpec.model_fields) if name not in EDITABLE]
+    schema |= checked(
+        rule("[has(self.command), has(self.script), has(self.github)].exists_one(x, x)", _ONE_COMMAND),
+        rule("!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0", _ONE_SHAPE),
+        rule("!has(self.consumes) || self.consumes.all(d, has(self.needs) && d in self.needs)", _CONSUMES_NEEDS),
+        rule("!has(self.dedupeWindow) || has(self.dedupeKey)", "dedupeWindow needs a dedupeKey: add one"),
+        rule(
+            "!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel",
+            "cancel cannot be taken back: submit the job again",
+        ),
+        *(
+            rule(
+                unchanged(name),
+                f"{name} cannot be changed: delete the job and apply it again, or give it a new name",
+            )
+            for name in fixed
+        ),
+    )
+
+
+class JobSpec(Model):
+    model_config = ConfigDict(json_schema_extra=_spec_rules)
+
+    command: Argv | None = None
+    """The program and its arguments, passed on untouched."""
+    script: str | None = Field(None, min_length=1, max_length=65536)
+    """Text for `sh -e`, in place of `command`."""
+    image: Short | None = None
+    """Overrides the Profile's. The process backend needs none."""
+    profile: Name | None = None
+    """The Profile that gives its image, size and Pod settings."""
+    runs_on: tuple[Label, ...] = Field((), max_length=32)
+    """Labels: the job is served by a Pool that has them all."""
+    env: tuple[EnvVar, ...] = Field((), max_length=256, json_schema_extra=keyed_by("name"))
+    """As in a Pod."""
+    env_from: tuple[EnvFrom, ...] = Field((), max_length=32)
+    """As in a Pod."""
+    working_dir: str | None = Field(None, min_length=1, max_length=4096)
+    pod_template: PodTemplate | None = None
+    """Merged over the Profile's."""
+    resources: Claim = NOTHING
+    """The claim. Each omitted resource is the Profile's, else learned, else the Queue's default."""
+    queue: Name = DEFAULT_QUEUE
+    """A job with `runsOn` uses its Pool's Queue."""
+    priority: int = Field(0, ge=-(2**31), le=2**31 - 1)
+    """Higher goes first."""
+    needs: tuple[Name, ...] = Field((), max_length=256)
+    """Jobs in this namespace that must succeed first."""
+    after: tuple[Name, ...] = Field((), max_length=256)
+    """Jobs in this namespace that must end first, whatever the result."""
+    locks: tuple[Label, ...] = Field((), max_length=32)
+    """Each has one holder at a time in this namespace, unless the Queue declares the name."""
+    timeout: Duration | None = None
+    """Each attempt's running time. 0 switches the Queue's default off."""
+    max_queue_time: Duration | None = None
+    """Give up if it has not started by then. 0 switches the Queue's default off."""
+    retries: int | None = Field(None, ge=0, le=100)
+    """After a non-zero exit. 0, written out, means never twice: it zeroes the next two unless stated."""
+    oom_retries: int | None = Field(None, ge=0, le=100)
+    """With more memory, after a kill at its own limit. Default: the Queue's."""
+    disruption_retries: int | None = Field(None, ge=0, le=100)
+    """After an eviction, or when its Pod or container vanished. Default: the Queue's."""
+    cancel: bool = False
+    """Ends the job, queued or running, and keeps the record."""
+    pipeline: Word | None = None
+    """A group name, for listing, waiting and cancelling together."""
+    dedupe_key: Annotated[str, Field(min_length=1, max_length=512)] | None = None
+    """A later job with a live job's key runs nothing, and takes that job's result."""
+    dedupe_window: Period | None = None
+    """For this long after it succeeded, too."""
+    learn_key: Short | None = None
+    """Whose history sizes it. Default: its image without the tag, and its command or script."""
+    ttl_after_finished: Duration | None = None
+    """When the finished job and its logs are deleted. Default: the Queue's."""
+    repository: Word | None = None
+    """Where this job's work lands, such as git.example/acme/app."""
+    adoption: Adoption | None = None
+    """Whether to wait for outside dependencies to be released (`published`) or to pin them (`fast`)."""
+    consumes: Annotated[dict[str, Name], Field(max_length=32)] | None = None
+    """For a job in `needs`, the ReleaseTarget that carries its work."""
+    awaits: tuple[Awaited, ...] = Field((), max_length=32)
+    """Releases to wait for, whatever the `adoption`."""
+    landing: str | None = Field(
+        None,
+        max_length=255,
+        json_schema_extra=checked(
+            rule(
+                f"self.matches('{_LANDING}')",
+                "write a commit of 7 to 64 hex digits or a change request's URL",
+            )
+        ),
+    )
+    """A commit or a change request's URL: where the work really landed."""
+    draft: bool = False
+    """Its change request must be a draft."""
+    github: GitHubJob | None = None
+    """Set by the operator: the GitHub Actions job that this object stands for."""
+    upkeep: UpkeepJob | None = None
+    """Set by the operator: this job tends one of its Profile's caches."""
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if (self.command, self.script, self.github).count(None) != 2:
+            raise ValueError(_ONE_COMMAND)
+        if self.profile and self.runs_on:
+            raise ValueError(_ONE_SHAPE)
+        if self.consumes and self.consumes.keys() - set(self.needs):
+            raise ValueError(_CONSUMES_NEEDS)
+        return self
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return self.command or ("sh", "-ec", self.script or "")
+
+    def retry_limit(self, stated: int | None, default: int) -> int:
+        if stated is not None:
+            return stated
+        return 0 if self.retries == 0 else default
+
+    @cached_property
+    def is_simple(self) -> bool:
+        """It has nothing of its own to wait for, which lets the planner skip most of its work."""
+        return not (self.needs or self.after or self.locks or self.awaits or self.dedupe_key or self.runs_on) and not (
+            self.cancel or self.github or self.upkeep
+        )
+
+    @cached_property
+    def shape(self) -> str:
+        """Equal for jobs of one namespace that would be sized and placed alike."""
+        template = self.pod_template and self.pod_template.raw
+        return digest(self.queue, self.profile, self.runs_on, self.resources, template, self.github)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+class Job(Resource):
+    """One command that waits its turn, runs, and says why at every step."""
+
+    model_config = ConfigDict(json_schema_extra=checked(SHORT_NAME))
+
+    kind = "QexJob"
+    plural = "qexjobs"
+    short_name = "qj"
+    columns = (
+        ("Phase", "string", ".status.phase"),
+        ("Reason", "string", ".status.reason"),
+        ("CPU", "string", ".status.claim.cpu"),
+        ("Memory", "string", ".status.claim.memory"),
+        AGE_COLUMN,
+        ("Message", "string", ".status.message"),
+    )
+    selectable = (".status.phase", ".spec.queue", ".spec.pipeline")
+
+    spec: JobSpec
+    status: JobStatus = JobStatus()
+
+    @property
+    def submitted(self) -> tuple[float, int]:
+        """Creation times have whole seconds; the version at which the server took the job breaks ties."""
+        return self.metadata.creation_timestamp, self.status.order or int(self.metadata.resource_version)
+
+    def with_status(self, **changes: Any) -> "Job":
+        return self.but(status=self.status.but(**changes))

@@ -1,0 +1,186 @@
+"""A job's status: what users read, and all that the operator must remember of it across a restart."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
+from qex.api.durations import Duration, Time
+from qex.api.queue import BackendName
+from qex.api.reasons import Answer, Phase, Reason
+from qex.api.sizes import Amounts, Bytes
+
+MAX_OUTPUTS = 64
+
+
+class Passed(Record):
+    uid: Short
+    passed_by: Count
+    """That job's count, this admission included."""
+
+
+class Admission(Record):
+    number: Count
+    """Counts admissions, also those that never started."""
+    runner: Short
+    """The Pod, container or process that the attempt runs in."""
+    at: Time
+    backend: BackendName
+    machine: Short | None = None
+    """Where there was room. Kubernetes may choose another node."""
+    request: Amounts
+    """What the job's own container requests."""
+    memory_limit: Bytes
+    locks: tuple[Short, ...] = Field((), max_length=32)
+    profile: Short | None = None
+    pool: Short | None = None
+    slot: Count | None = None
+    warm: bool = False
+    """It was handed to a runner that was already up."""
+    passed: tuple[Passed, ...] = Field((), max_length=2)
+    """The earlier jobs that it went ahead of."""
+    started_at: Time | None = None
+    timed_out: bool = False
+
+
+class Retries(Record):
+    exit: Count = 0
+    out_of_memory: Count = 0
+    disruption: Count = 0
+    start: Count = 0
+    """Admissions in a row that were unschedulable, or refused by a quota."""
+
+
+class Delay(Record):
+    until: Time
+    reason: Reason
+    cause: Message
+
+
+class Link(Record):
+    name: Short
+    uid: Short
+    phase: Phase | None = None
+    """How it ended, kept even if it is deleted."""
+
+
+class Baseline(Record):
+    target: Short
+    version: Short = ""
+    """The newest version when the work landed; empty if there was none."""
+
+
+class Landed(Record):
+    at: Time
+    commit: Short = ""
+    landing: Short = ""
+    """The `spec.landing` that this was judged by."""
+    baselines: tuple[Baseline, ...] = Field((), max_length=32, json_schema_extra=keyed_by("target"))
+
+
+class Work(Record):
+    landing: Short = ""
+    change_request: Short = ""
+    version: Short = ""
+    landed: Landed | None = None
+    unusable: Short = ""
+    """The output that was not one word, if any."""
+
+
+class ReleaseRow(Record):
+    dependency: Short = ""
+    """The job whose work is awaited; empty for an entry of `awaits`."""
+    target: Short = ""
+    repository: Short = ""
+    branch: Short = ""
+    commit: Short = ""
+    wanted: Short = ""
+    """The versions that an entry of `awaits` accepts."""
+    answer: Answer
+    version: Short = ""
+    """The release that has the work."""
+    message: Message = ""
+    instructions: str = Field("", max_length=4000)
+    since: Time | None = None
+    released_at: Time | None = None
+    work: Work | None = None
+    """What the dependency reported, kept even if it is deleted."""
+
+
+class Hold(Record):
+    since: Time | None = None
+    reported_at: Time | None = None
+    earlier: Duration = 0
+    """Time spent in holds that have ended."""
+
+
+class JobStatus(Record):
+    phase: Phase | None = None
+    """A final phase never changes."""
+    reason: Reason | None = None
+    """Why it waits, or how it ended, in one word."""
+    message: Message = ""
+    """The cause, then what you can do."""
+    claim: Amounts | None = None
+    """What the job reserves, sidecars included."""
+    claim_source: (
+        Annotated[
+            dict[str, Literal["Job", "Profile", "Learned", "Measured", "Queue", "Grown"]],
+            Field(max_length=32),
+        ]
+        | None
+    ) = None
+    """Where each part of the claim came from."""
+    usage: Amounts | None = None
+    """What the running attempt uses, to within a quarter."""
+    peak: Amounts | None = None
+    """The last attempt's peak memory and average CPU, if they were sampled."""
+    passed_by: Count = 0
+    """How many later jobs started while this one was the head."""
+    blocked_since: Time | None = None
+    """When it first became the head."""
+    attempts: Count = 0
+    runner: Short | None = None
+    """The name of its latest Pod, container or process."""
+    log_file: Message | None = None
+    """Process backend: the log, on the operator's host."""
+    started_at: Time | None = None
+    """When its command first ran."""
+    finished_at: Time | None = None
+    exit_code: int | None = None
+    caused_by: Short | None = None
+    """The job at the root of a skip, or whose result a duplicate took."""
+    forced: bool = False
+    """It was larger than the budget, and started alone."""
+    outputs: Annotated[dict[str, Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_OUTPUTS)] | None = None
+    """The KEY=VALUE lines that it wrote to $QEX_OUTPUTS."""
+    releases: tuple[ReleaseRow, ...] = Field((), max_length=288)
+    """A row for each outside dependency and each entry of `awaits`."""
+    observed_generation: int | None = None
+    conditions: Conditions = ()
+    """Admitted, Complete, Failed (any other ending) and Finished."""
+
+    order: int | None = None
+    """Breaks ties between jobs created in the same second."""
+    admission: Admission | None = None
+    """The latest admission."""
+    retries: Retries | None = None
+    """Retries used so far."""
+    delay: Delay | None = None
+    """What the next attempt waits out."""
+    requeued_at: Time | None = None
+    keeps_locks: bool = False
+    """It is between attempts, and still has its locks."""
+    grown_memory: Bytes | None = None
+    """The memory that out-of-memory kills have raised it to."""
+    dependencies: tuple[Link, ...] = Field((), max_length=512, json_schema_extra=keyed_by("name"))
+    """The objects that `needs` and `after` were bound to."""
+    duplicate_of: Link | None = None
+    hold: Hold | None = None
+    """Time spent waiting for releases, which is not queue time."""
+    landed: Landed | None = None
+    """When and where this job's own work landed."""
+    moves_pin: bool = False
+    """It has been queued once more, to move a git pin."""
+    notified: bool = False
+    """The Queue's `onStop` has been dealt with."""

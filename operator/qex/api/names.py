@@ -1,0 +1,19 @@
+"""The API group, and the labels and annotations that users and their scripts see."""
+
+GROUP = "qex.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+DEFAULT_QUEUE = "default"
+JOB_CONTAINER = "job"
+CACHE_VOLUME = "cache"
+SEED_PATH = "/qex/seed"
+
+JOB_LABEL = f"{GROUP}/job"
+POOL_LABEL = f"{GROUP}/pool"
+PROFILE_LABEL = f"{GROUP}/profile"
+QUEUE_LABEL = f"{GROUP}/queue"
+
+RELEASED_ANNOTATION = f"{GROUP}/released"
+RELEASED_FOR_TARGET_PREFIX = f"released.{GROUP}/"
+DRAIN_FINALIZER = f"{GROUP}/drain"

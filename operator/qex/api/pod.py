@@ -1,0 +1,235 @@
+"""The parts of a Pod that qex's kinds borrow, and what scheduling needs to know of a Pod template."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
+
+from qex.api.base import Label, Model, Name, Record, Short, checked, rule
+from qex.api.names import JOB_CONTAINER
+from qex.api.quantities import NOTHING, Resources
+from qex.api.sizes import Amounts
+
+
+class KeySelector(Model):
+    name: Name
+    key: Short
+    optional: bool = False
+
+
+class FieldSelector(Model):
+    field_path: Short
+    api_version: Short | None = None
+
+
+class ResourceFieldSelector(Model):
+    resource: Short
+    container_name: Short | None = None
+    divisor: Annotated[str | int, WithJsonSchema({"x-kubernetes-int-or-string": True})] | None = None
+
+
+class EnvSource(Model):
+    model_config = ConfigDict(
+        json_schema_extra=checked(
+            rule(
+                "[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef),"
+                " has(self.resourceFieldRef)].exists_one(x, x)",
+                "write one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef",
+            )
+        )
+    )
+
+    secret_key_ref: KeySelector | None = None
+    config_map_key_ref: KeySelector | None = None
+    field_ref: FieldSelector | None = None
+    resource_field_ref: ResourceFieldSelector | None = None
+
+
+class EnvVar(Model):
+    model_config = ConfigDict(
+        json_schema_extra=checked(
+            rule("!has(self.value) || !has(self.valueFrom)", "write value or valueFrom, not both")
+        )
+    )
+
+    name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$")
+    value: str | None = Field(None, max_length=65536)
+    """Passed on untouched: `$(X)` is not expanded."""
+    value_from: EnvSource | None = None
+
+
+class ObjectSelector(Model):
+    name: Name
+    optional: bool = False
+
+
+class EnvFrom(Model):
+    model_config = ConfigDict(
+        json_schema_extra=checked(
+            rule("has(self.secretRef) != has(self.configMapRef)", "write one of secretRef and configMapRef")
+        )
+    )
+
+    prefix: Short | None = None
+    secret_ref: ObjectSelector | None = None
+    config_map_ref: ObjectSelector | None = None
+
+
+class Toleration(Model):
+    key: Short = ""
+    operator: Literal["Equal", "Exists"] = "Equal"
+    value: Short = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+    toleration_seconds: int | None = None
+
+
+class Requirement(Record):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+
+class NodeTerm(Record):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class _Requests(Record):
+    requests: Amounts = NOTHING
+    limits: Amounts = NOTHING
+
+
+class _Container(Record):
+    model_config = ConfigDict(extra="allow")
+
+    name: Label
+    resources: _Requests | None = None
+    restart_policy: str | None = None
+
+    @property
+    def requests(self) -> Resources:
+        return Resources(self.resources.limits | self.resources.requests) if self.resources else NOTHING
+
+    @model_validator(mode="after")
+    def _leave_the_job_to_the_spec(self) -> Self:
+        stated = {*(self.model_extra or ()), *self.model_fields_set}
+        clashes = sorted(stated & {"image", "command", "args", "resources"})
+        if self.name == JOB_CONTAINER and clashes:
+            raise ValueError(f"container `job` cannot set {', '.join(clashes)}: write it in the spec itself")
+        return self
+
+
+class _RequiredNodes(Record):
+    node_selector_terms: tuple[NodeTerm, ...] = ()
+
+
+class _NodeAffinity(Record):
+    required_during_scheduling_ignored_during_execution: _RequiredNodes = _RequiredNodes()
+
+
+class _Affinity(Record):
+    node_affinity: _NodeAffinity = _NodeAffinity()
+
+
+class PodShape(Record):
+    """Where a Pod may go, and what it needs beside the job's own container."""
+
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+    affinity: _Affinity = _Affinity()
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+
+    @property
+    def node_terms(self) -> tuple[NodeTerm, ...]:
+        required = self.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+        return required.node_selector_terms
+
+    @cached_property
+    def _requests(self) -> tuple[Resources, Resources]:
+        sidecars = peak_before = NOTHING
+        for container in self.init_containers:
+            together = Resources.total((sidecars, container.requests))
+            if container.restart_policy == "Always":
+                sidecars = together
+            peak_before = peak_before.at_least(together)
+        return Resources.total((sidecars, *(each.requests for each in self.containers))), peak_before
+
+    def claim_around(self, job: Resources) -> Resources:
+        """What the scheduler will count for a Pod whose `job` container requests `job`."""
+        beside, before = self._requests
+        return Resources.total((job, beside)).at_least(before) if beside or before else job
+
+
+# How Kubernetes tells the entries of a list apart when it merges. Other lists are replaced.
+_MERGE_KEYS = {
+    "containers": "name",
+    "initContainers": "name",
+    "env": "name",
+    "volumes": "name",
+    "imagePullSecrets": "name",
+    "resourceClaims": "name",
+    "schedulingGates": "name",
+    "volumeMounts": "mountPath",
+    "volumeDevices": "devicePath",
+    "ports": "containerPort",
+    "hostAliases": "ip",
+    "topologySpreadConstraints": "topologyKey",
+}
+
+
+def merge(base: Any, over: Any, field: str = "") -> Any:
+    """`over` laid on `base`, as a strategic merge patch would. Neither is changed."""
+    if isinstance(base, dict) and isinstance(over, dict):
+        merged = base | {name: merge(base.get(name), value, name) for name, value in over.items()}
+        return {name: value for name, value in merged.items() if value is not None}
+    if isinstance(base, list) and isinstance(over, list) and (key := _MERGE_KEYS.get(field)):
+        entries: dict[str, Any] = {}
+        for entry in (*base, *over):
+            name = str(entry.get(key) if isinstance(entry, dict) else entry)
+            # A volume has one source, so two of one name cannot be blended.
+            entries[name] = entry if field in ("volumes", "env") else merge(entries.get(name), entry)
+        return list(entries.values())
+    return over
+
+
+class Template:
+    """A PodTemplateSpec as it was written, with the little that the planner reads of it."""
+
+    def __init__(self, raw: dict[str, Any]) -> None:
+        self.raw = raw
+        self.shape = PodShape.model_validate(raw.get("spec") or {})
+
+    def under(self, other: "Template | None") -> "Template":
+        return Template(merge(self.raw, other.raw)) if other else self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and self.raw == other.raw
+
+
+def _parse_template(value: object) -> Template:
+    if isinstance(value, Template):
+        return value
+    if not isinstance(value, dict) or value.keys() - {"metadata", "spec"}:
+        raise ValueError("write a Pod template: `metadata` and `spec`, with the Pod's settings under `spec`")
+    return Template(value)
+
+
+_STRINGS = {"type": "object", "maxProperties": 64, "additionalProperties": {"type": "string"}}
+
+PodTemplate = Annotated[
+    Template,
+    PlainValidator(_parse_template),
+    PlainSerializer(lambda template: template.raw),
+    WithJsonSchema(
+        {
+            "type": "object",
+            "properties": {
+                "metadata": {"type": "object", "properties": {"labels": _STRINGS, "annotations": _STRINGS}},
+                "spec": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
+            },
+            "x-qex-type": "PodTemplateSpec",
+        }
+    ),
+]

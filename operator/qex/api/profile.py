@@ -1,0 +1,131 @@
+"""Profile: a runner's shape, and how many may run."""
+
+from functools import cached_property
+from hashlib import sha256
+
+import orjson
+from pydantic import ConfigDict, Field
+
+from qex.api.base import (
+    AGE_COLUMN,
+    READY_COLUMN,
+    READY_MESSAGE_COLUMN,
+    SHORT_NAME,
+    Argv,
+    Conditions,
+    Count,
+    Message,
+    Model,
+    Name,
+    Record,
+    Resource,
+    Short,
+    checked,
+    rule,
+)
+from qex.api.durations import Period, Time
+from qex.api.pod import PodTemplate
+from qex.api.quantities import NOTHING
+from qex.api.sizes import Bytes, Claim
+
+MAX_CACHED_SLOTS = 256
+
+
+class Cache(Model):
+    mount_path: str = Field(max_length=4096, pattern=r"^/[^\x00-\x1f:]+$")
+    size: Bytes = 10 * 2**30
+    """Of each PersistentVolumeClaim. Docker volumes have no size."""
+    storage_class_name: Name | None = None
+    reseed: bool = False
+    """Copy slot 1's cache to the other slots after slot 1 has run a job."""
+
+
+class Upkeep(Model):
+    command: Argv
+    """Runs in the Profile's image, once for each slot's cache."""
+    every: Period
+    timeout: Period = 1800
+
+
+class ProfileSpec(Model):
+    model_config = ConfigDict(
+        json_schema_extra=checked(
+            rule(
+                f"!has(self.cache) || has(self.slots) && self.slots <= {MAX_CACHED_SLOTS}",
+                f"a cache needs slots, at most {MAX_CACHED_SLOTS}: each slot gets a volume",
+            ),
+            rule("!has(self.upkeep) || has(self.cache)", "upkeep tends a cache: add one, or remove upkeep"),
+        )
+    )
+
+    image: Short | None = None
+    """The process backend needs none."""
+    resources: Claim = NOTHING
+    slots: int | None = Field(None, ge=0, le=100_000)
+    """How many jobs and runners may use the Profile at once. Default: no limit."""
+    pod_template: PodTemplate | None = None
+    """Merged by name, as Kubernetes merges. Its container `job` takes mounts and a security context."""
+    cache: Cache | None = None
+    """A volume, `cache`, for each slot, that outlives the slot's runners."""
+    upkeep: Upkeep | None = None
+    """A command that tends the caches while the Profile is idle."""
+
+    @cached_property
+    def revision(self) -> str:
+        """Changes when a runner that is up would no longer match."""
+        shape = self.but(slots=None, upkeep=None).wire()
+        return sha256(orjson.dumps(shape, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
+
+
+class Round(Record):
+    started_at: Time
+    reseed: bool = False
+    slots: tuple[Count, ...] = Field(max_length=MAX_CACHED_SLOTS)
+
+
+class CacheStatus(Record):
+    queue: Short
+    """Where the caches were last used, and so where upkeep runs."""
+    slots_used: Count
+    first_used_at: Time
+    used_since_upkeep: bool = False
+    seed_changed_at: Time | None = None
+    """When slot 1 first ran a job that the other slots lack."""
+    last_upkeep_at: Time | None = None
+    last_reseed_at: Time | None = None
+    round: Round | None = None
+    """The upkeep or reseed under way."""
+    failure: Message | None = None
+    """Why the last one failed."""
+
+
+class ProfileStatus(Record):
+    idle: Count | None = None
+    busy: Count | None = None
+    queued: Count | None = None
+    cache: CacheStatus | None = None
+    observed_generation: int | None = None
+    conditions: Conditions = ()
+
+
+class Profile(Resource):
+    """A runner's shape (image, size, Pod settings, cache) and how many may run: its slots."""
+
+    model_config = ConfigDict(json_schema_extra=checked(SHORT_NAME))
+
+    kind = "Profile"
+    plural = "profiles"
+    short_name = "qexprofile"
+    columns = (
+        READY_COLUMN,
+        ("Image", "string", ".spec.image"),
+        ("Slots", "integer", ".spec.slots"),
+        ("Idle", "integer", ".status.idle"),
+        ("Busy", "integer", ".status.busy"),
+        ("Queued", "integer", ".status.queued"),
+        AGE_COLUMN,
+        READY_MESSAGE_COLUMN,
+    )
+
+    spec: ProfileSpec = ProfileSpec()
+    status: ProfileStatus = ProfileStatus()

@@ -1,0 +1,85 @@
+"""The words that `status.phase` and `status.reason` can hold. Scripts and alerts depend on them."""
+
+from enum import StrEnum
+
+
+class Phase(StrEnum):
+    QUEUED = "Queued"
+    STARTING = "Starting"
+    RUNNING = "Running"
+    AWAITING_RELEASE = "AwaitingRelease"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    OUT_OF_MEMORY = "OutOfMemory"
+    TIMED_OUT = "TimedOut"
+    CANCELLED = "Cancelled"
+    EXPIRED = "Expired"
+    SKIPPED = "Skipped"
+
+
+ACTIVE = frozenset({Phase.STARTING, Phase.RUNNING})
+FINAL = frozenset(Phase) - ACTIVE - {Phase.QUEUED, Phase.AWAITING_RELEASE}
+
+
+class Reason(StrEnum):
+    # Why a job waits. Where several hold, the first is shown.
+    INVALID = "Invalid"
+    NO_QUEUE = "NoQueue"
+    NOT_ALLOWED = "NotAllowed"
+    NO_PROFILE = "NoProfile"
+    NO_POOL = "NoPool"
+    DEPENDENCY_MISSING = "DependencyMissing"
+    DEPENDENCY = "Dependency"
+    RELEASE = "Release"
+    DUPLICATE = "Duplicate"
+    LOCK = "Lock"
+    PAUSED = "Paused"
+    RUNNER_STARTING = "RunnerStarting"
+    BACKOFF = "Backoff"
+    QUOTA = "Quota"
+    PULLING_IMAGE = "PullingImage"
+    UPKEEP = "Upkeep"
+    NO_SLOT = "NoSlot"
+    NO_NODE_FITS = "NoNodeFits"
+    PARKED = "Parked"
+    WAITS_FOR_IDLE = "WaitsForIdle"
+    CAPACITY = "Capacity"
+    PEER = "Peer"
+    MACHINE = "Machine"
+    PRESSURE = "Pressure"
+    BEHIND_HEAD = "BehindHead"
+    BEHIND_START = "BehindStart"
+
+    # What holds up an attempt in phase Starting.
+    UNSCHEDULABLE = "Unschedulable"
+    IMAGE_PULL = "ImagePull"
+    START_ERROR = "StartError"
+
+    # An attempt under way.
+    ADMITTED = "Admitted"
+    STARTED = "Started"
+    STOPPING = "Stopping"
+    MACHINE_LOST = "MachineLost"
+
+    # How a job ended.
+    COMPLETED = "Completed"
+    EXIT_CODE = "ExitCode"
+    MEMORY_LIMIT = "MemoryLimit"
+    TIMEOUT = "Timeout"
+    CANCELLED = "Cancelled"
+    DISRUPTED = "Disrupted"
+    MAX_QUEUE_TIME = "MaxQueueTime"
+    DEPENDENCY_FAILED = "DependencyFailed"
+    CYCLE = "Cycle"
+    OVERSIZED = "Oversized"
+
+
+class Answer(StrEnum):
+    """What is known of one release that a job needs."""
+
+    RELEASED = "released"
+    NOT_RELEASED = "not-released"
+    AWAITING_HUMAN_STEP = "awaiting-human-step"
+    NOT_LANDED = "not-landed"
+    NOT_ANSWERED = "not-answered"
+    NO_ANSWER_YET = "no-answer-yet"

@@ -1,0 +1,142 @@
+"""Claims, budgets and other fields that hold quantities, with the schemas that refuse a wrong one at apply.
+
+A CRD cannot give a field the type "number or string", which `cpu: 0.5` needs, and CEL in a CRD sees neither
+an untyped field nor the unknown keys that extended resources are. So `memory` is checked by CEL, `cpu` by a
+pattern, and the other keys by the admission policy in `policy.py`.
+"""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+
+from qex.api.quantities import (
+    CPU,
+    MEMORY,
+    MIB,
+    Resources,
+    advice,
+    format_quantity,
+    is_bytes,
+    parse_quantity,
+)
+
+MAX_RESOURCES = 16
+RESOURCE_NAME = "^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$"
+RESOURCE_NAME_ADVICE = (
+    "write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests or limits around them"
+)
+PERCENT = "([0-9]{1,3}([.][0-9]{1,3})?)%"
+
+
+def _amount(resource: str, value: object, *, zero: bool = False) -> int:
+    if not re.fullmatch(RESOURCE_NAME, resource):
+        raise ValueError(f"{resource!r} is not a resource: {RESOURCE_NAME_ADVICE}")
+    amount = parse_quantity(resource, str(value))
+    if amount < (MIB if is_bytes(resource) else 1) and not (zero and amount == 0):
+        raise ValueError(f"{resource} {value!r} is too small: {advice(resource)}")
+    return amount
+
+
+def _entries(value: object) -> dict[str, object]:
+    if not isinstance(value, dict) or len(value) > MAX_RESOURCES:
+        raise ValueError(f"write a map of at most {MAX_RESOURCES} resources, such as {{cpu: 2, memory: 4Gi}}")
+    return {str(name): entry for name, entry in value.items() if entry is not None}
+
+
+def _parse_claim(value: object) -> Resources:
+    if isinstance(value, Resources):
+        return value
+    return Resources({name: _amount(name, entry) for name, entry in _entries(value).items()})
+
+
+@dataclass(frozen=True)
+class Share:
+    """A part of what the machines have."""
+
+    percent: str
+
+    def of(self, total: int) -> int:
+        return int(total * Fraction(self.percent) / 100)
+
+
+def _parse_budget(value: object) -> dict[str, int | Share]:
+    budget: dict[str, int | Share] = {CPU: Share("75"), MEMORY: Share("75")}
+    for name, entry in _entries(value).items():
+        share = re.fullmatch(PERCENT, str(entry))
+        amount = _amount(name, 0 if share else entry, zero=True)
+        budget[name] = Share(share[1]) if share else amount
+    return budget
+
+
+def _format_budget(budget: dict[str, int | Share]) -> dict[str, str]:
+    return {
+        name: f"{entry.percent}%" if isinstance(entry, Share) else format_quantity(name, entry)
+        for name, entry in budget.items()
+    }
+
+
+def _bytes_schema(also: str = "false", also_advice: str = "") -> dict[str, Any]:
+    text = "string(self)"
+    rule = f"{also} || isQuantity({text}) && !quantity({text}).isLessThan(quantity('1Mi'))"
+    return {
+        "x-kubernetes-int-or-string": True,
+        "maxLength": 32,
+        "x-kubernetes-validations": [{"rule": rule, "message": advice(MEMORY) + also_advice}],
+        "x-qex-type": "quantity",
+    }
+
+
+def _map_schema(cpu_pattern: str, cpu_advice: str, cpu: dict[str, Any], memory: dict[str, Any]) -> Any:
+    # The server's message quotes the pattern, so an alternative that never matches carries the advice.
+    pattern = f"^({cpu_pattern})$|$^ {cpu_advice}"
+    untyped = {"x-kubernetes-preserve-unknown-fields": True}
+    properties = {CPU: untyped | {"pattern": pattern, "maxLength": 32} | cpu, MEMORY: memory}
+    schema = {"type": "object", "maxProperties": MAX_RESOURCES, "properties": properties}
+    return WithJsonSchema(schema | untyped | {"x-qex-type": "resources"})
+
+
+_POSITIVE_CPU = "0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*"
+
+Claim = Annotated[
+    Resources,
+    PlainValidator(_parse_claim),
+    PlainSerializer(Resources.quantities),
+    _map_schema(_POSITIVE_CPU, advice(CPU), {"minimum": 0, "exclusiveMinimum": True}, _bytes_schema()),
+]
+
+Budget = Annotated[
+    dict[str, int | Share],
+    PlainValidator(_parse_budget),
+    PlainSerializer(_format_budget),
+    _map_schema(
+        f"{_POSITIVE_CPU}|0|{PERCENT}",
+        f"{advice(CPU)}, or a share such as 75%",
+        {"minimum": 0},
+        _bytes_schema(f"string(self).matches('^(0|{PERCENT})$')", ", or a share such as 75%"),
+    ),
+]
+
+Bytes = Annotated[
+    int,
+    PlainValidator(lambda value: _amount(MEMORY, value, zero=True)),
+    PlainSerializer(lambda amount: format_quantity(MEMORY, amount)),
+    WithJsonSchema(_bytes_schema("string(self) == '0'")),
+]
+
+Amounts = Annotated[
+    Resources,
+    PlainValidator(lambda value: value if isinstance(value, Resources) else Resources.parse(value)),
+    PlainSerializer(Resources.quantities),
+    WithJsonSchema(
+        {
+            "type": "object",
+            "maxProperties": 64,
+            "additionalProperties": {"type": "string", "maxLength": 40},
+            "x-qex-type": "resources",
+        }
+    ),
+]
+"""Quantities that the operator writes."""

@@ -1,0 +1,20 @@
+"""Keeps text from users, backends and the network harmless in messages, Events and terminals."""
+
+import re
+
+MAX_WORD = 255
+
+# Control characters, line separators, the marks that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """`text` on one line of at most `limit` characters, with anything unprintable spelt out."""
+    folded = " ".join(text[: limit * 8].split())
+    visible = _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), folded)
+    return visible if len(visible) <= limit else visible[: limit - 3] + "..."
+
+
+def is_word(text: str) -> bool:
+    """Whether `text` can serve as a version, branch or commit: bounded, printable, and never an option."""
+    return 0 < len(text) <= MAX_WORD and text.isprintable() and " " not in text and text[0] != "-"
