@@ -1,0 +1,1 @@
+"""Where work runs: Pods, Docker containers or local processes, behind one interface."""

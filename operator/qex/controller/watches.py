@@ -1,0 +1,143 @@
+"""Feeds the mirrors: kopf delivers the events, and an audit catches what a watch can miss.
+
+kopf does not say when its first listing is done, sends no event for an object that was deleted while a
+watch was down, and retries in silence. So each kind is also listed here, and counted now and then.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import kopf
+
+from qex.kube.client import ApiError, Kube
+from qex.kube.mirror import Mirror
+
+log = logging.getLogger(__name__)
+
+_COUNT_EVERY = 10
+_RELIST_EVERY = 600
+_CONFIRM_AFTER = 1
+_STALE_AFTER = 45
+_SILENT_LISTINGS = 3
+
+
+class _Feed:
+    def __init__(self, kube: Kube, mirror: Mirror[Any]) -> None:
+        self.mirror = mirror
+        self.trouble = "it has not been listed yet"
+        self.checked_at = time.monotonic()
+        self.silent_listings = 0
+        self._kube = kube
+        self._events = 0
+        self._unexplained = asyncio.Event()
+
+    async def handle(self, event: Any, **_: object) -> None:
+        self._events += 1
+        if event["type"] == "DELETED":
+            self.mirror.observe_deletion(event["object"])
+        elif self.mirror.observe(event["object"]) and event["type"] is None and self.mirror.listed:
+            self._unexplained.set()  # kopf is listing afresh, and has missed something
+
+    async def audit(self, listed: asyncio.Event) -> None:
+        listed_at = time.monotonic()
+        while True:
+            events = self._events
+            try:
+                due = not self.mirror.listed or time.monotonic() - listed_at > _RELIST_EVERY
+                if due or self._unexplained.is_set() or await self._miscounted():
+                    missed = await self.mirror.relist(self._kube)
+                    self._unexplained.clear()
+                    listed_at = time.monotonic()
+                    silent = missed and listed.is_set() and events == self._events
+                    self.silent_listings = self.silent_listings + 1 if silent else 0
+                self.checked_at = time.monotonic()
+                self.trouble = ""
+                listed.set()
+            except ApiError as error:
+                advice = ": apply the CRDs" if error.status == 404 else ""
+                if (trouble := f"{error}{advice}") != self.trouble:
+                    log.warning("Cannot list %s: %s", self.mirror.endpoint.plural, trouble)
+                self.trouble = trouble
+                await asyncio.sleep(1)
+                continue
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._unexplained.wait(), _COUNT_EVERY)
+            if events != self._events:
+                self.silent_listings = 0
+
+    async def _miscounted(self) -> bool:
+        """Whether the server's count differs from ours by the same amount twice: lag would vary."""
+        if not (first := await self._surplus()):
+            return False
+        events = self._events
+        await asyncio.sleep(_CONFIRM_AFTER)
+        second = await self._surplus()
+        return first == second or (events == self._events and second != 0)
+
+    async def _surplus(self) -> int:
+        page = await self._kube.get(self.mirror.endpoint.path(), limit="1")
+        return len(self.mirror) - len(page["items"]) - int(page["metadata"].get("remainingItemCount", 0))
+
+
+class Watches:
+    def __init__(self, kube: Kube, mirrors: Sequence[Mirror[Any]]) -> None:
+        self._kube = kube
+        self._feeds = {_Feed(kube, mirror): asyncio.Event() for mirror in mirrors}
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for feed, listed in self._feeds.items():
+                tasks.create_task(feed.audit(listed))
+            await self.listed()
+            await self._run_kopf()
+
+    async def listed(self) -> None:
+        for listed in self._feeds.values():
+            await listed.wait()
+
+    def problem(self) -> str | None:
+        """Why the picture cannot be trusted, if it cannot."""
+        for feed in self._feeds:
+            plural = feed.mirror.endpoint.plural
+            if not feed.mirror.listed or (feed.trouble and time.monotonic() - feed.checked_at > _STALE_AFTER):
+                return f"the picture of {plural} is not current: {feed.trouble}"
+            if feed.silent_listings >= _SILENT_LISTINGS:
+                return f"the watch on {plural} is stale: listings show changes that it did not deliver"
+        return None
+
+    async def _run_kopf(self) -> None:
+        registry = kopf.OperatorRegistry()
+
+        @kopf.on.login(registry=registry)
+        async def log_in(**_: object) -> kopf.AiohttpSession:
+            return kopf.AiohttpSession(server=self._kube.server, aiohttp_session=self._kube.new_session())
+
+        for feed in self._feeds:
+            endpoint = feed.mirror.endpoint
+            kopf.on.event(endpoint.api_version, endpoint.plural, registry=registry)(feed.handle)
+
+        # kopf gives up on a watch after a run of errors, and ends. Its next listing makes up for the gap.
+        while True:
+            try:
+                await kopf.operator(registry=registry, settings=_settings(), standalone=True, clusterwide=True)
+                return
+            except Exception as error:
+                log.warning("The watches broke, and start again: %s", error)
+                await asyncio.sleep(1)
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.watching.chunk_size = 500
+    settings.watching.connect_timeout = 10
+    settings.queueing.idle_timeout = 0.05  # kopf keeps a task for each object this long after its last event
+    settings.queueing.exit_timeout = 0.1
+    settings.networking.error_backoffs = (0.5,) * 8 + (1,) * 16
+    settings.process.ultimate_exiting_timeout = None
+    return settings

@@ -1,0 +1,1 @@
+"""Talking to the API server, and keeping a picture of what it holds."""

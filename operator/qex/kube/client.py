@@ -1,0 +1,235 @@
+"""A client that passes plain dicts. The typed one drops fields that it does not know, and is far slower."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import aiohttp
+import orjson
+from kubernetes.aio import config
+from kubernetes.aio.client import Configuration
+from kubernetes.aio.client.rest import RESTClientObject
+
+from qex.api.base import Resource
+from qex.api.names import API_VERSION
+from qex.api.text import one_line
+
+Raw = dict[str, Any]
+
+MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_TIMEOUT = 15
+_THROTTLED_TRIES = 4
+_CREDENTIAL_AGE = 60
+_PAGE = 500
+
+
+class ApiError(Exception):
+    """The API server said no. `status` is 0 if it said nothing, and then a write may still have happened."""
+
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
+        super().__init__(one_line(message, 1000))
+        self.status = status
+        self.reason = reason
+
+    @property
+    def transient(self) -> bool:
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    api_version: str
+    plural: str
+
+    @classmethod
+    def of(cls, kind: type[Resource]) -> Self:
+        return cls(API_VERSION, kind.plural)
+
+    def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
+        steps = ["apis" if "/" in self.api_version else "api", self.api_version]
+        steps += ["namespaces", quote(namespace, safe="")] if namespace else []
+        return "/" + "/".join(filter(None, [*steps, self.plural, quote(name, safe=""), subresource]))
+
+
+PODS = Endpoint("v1", "pods")
+NODES = Endpoint("v1", "nodes")
+EVENTS = Endpoint("v1", "events")
+SECRETS = Endpoint("v1", "secrets")
+CONFIG_MAPS = Endpoint("v1", "configmaps")
+NAMESPACES = Endpoint("v1", "namespaces")
+LEASES = Endpoint("coordination.k8s.io/v1", "leases")
+
+
+class Kube:
+    """One connection. `fence` runs before every write, and raises if this process may no longer act."""
+
+    def __init__(self, configuration: Any, loader: Any, namespace: str | None) -> None:
+        self.configuration = configuration
+        self.namespace = namespace
+        """The service account's, or the kubeconfig context's."""
+        self.in_cluster = loader is None
+        self.fence: Callable[[], None] = lambda: None
+        self._loader = loader
+        self._loaded_at = time.monotonic()
+        self._tls = RESTClientObject(configuration).ssl_context
+        self._session = self.new_session()
+
+    @classmethod
+    async def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
+        """Looks where kubectl does: the given file, $KUBECONFIG, ~/.kube/config, then the service account."""
+        configuration = Configuration()
+        path = kubeconfig or os.environ.get("KUBECONFIG")
+        home = Path.home() / ".kube" / "config"
+        try:
+            if not (path or context or home.exists()) and "KUBERNETES_SERVICE_HOST" in os.environ:
+                config.load_incluster_config(configuration)
+                return cls(configuration, None, _OWN_NAMESPACE.read_text().strip())
+            loader = await config.load_kube_config(path or str(home), context, configuration, False)
+            return cls(configuration, loader, loader.current_context["context"].get("namespace"))
+        except Exception as error:  # the loader lets errors of YAML, TLS and the file system through
+            raise ApiError(0, f"no usable kubeconfig at {path or home}: {error}", "NoKubeconfig") from error
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    @property
+    def server(self) -> str:
+        return str(self.configuration.host).rstrip("/")
+
+    def new_session(self) -> aiohttp.ClientSession:
+        """A session that trusts the server and signs each request with current credentials."""
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=self._tls, limit=128),
+            headers={"User-Agent": "qex"},
+            proxy=self.configuration.proxy,
+            trust_env=any(name.lower().endswith("_proxy") for name in os.environ),
+            middlewares=(self._sign,),
+        )
+
+    async def _sign(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        if self._loader and time.monotonic() - self._loaded_at > _CREDENTIAL_AGE:
+            self._loaded_at = time.monotonic()
+            await self._loader.load_and_set(self.configuration)  # reruns an exec plugin whose token expired
+        if token := await self.configuration.get_api_key_with_prefix("BearerToken"):
+            request.headers["Authorization"] = token.strip()
+        request.server_hostname = self.configuration.tls_server_name
+        return await send(request)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        params: Mapping[str, str] | None = None,
+        *,
+        content_type: str = "application/json",
+        timeout: float = _TIMEOUT,
+    ) -> Raw:
+        data = None if body is None else orjson.dumps(body)
+        tries = _THROTTLED_TRIES
+        while True:
+            if method != "GET":
+                self.fence()
+            try:
+                async with self._session.request(
+                    method,
+                    self.server + path,
+                    params=params,
+                    data=data,
+                    headers={"Content-Type": content_type},
+                    timeout=aiohttp.ClientTimeout(total=timeout),
+                ) as response:
+                    text = await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise self._silence(error) from error
+            if response.ok:
+                return _decode(text, self.server)
+            if response.status != 429 or not (tries := tries - 1):
+                raise _refusal(response.status, text)
+            delay = response.headers.get("Retry-After", "")
+            await asyncio.sleep(min(int(delay), 5) if delay.isdigit() else 1)
+
+    async def get(self, path: str, **params: str) -> Raw:
+        return await self.request("GET", path, params=params)
+
+    async def find(self, path: str) -> Raw | None:
+        try:
+            return await self.get(path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def create(self, path: str, body: Raw, **params: str) -> Raw:
+        return await self.request("POST", path, body, params)
+
+    async def patch(self, path: str, body: Raw, **params: str) -> Raw:
+        return await self.request("PATCH", path, body, params, content_type=MERGE_PATCH)
+
+    async def delete(self, path: str, **options: object) -> None:
+        """An object that is gone already is no error."""
+        try:
+            await self.request("DELETE", path, {"kind": "DeleteOptions", "apiVersion": "v1", **options})
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    async def pages(self, path: str, **params: str) -> AsyncIterator[Raw]:
+        """One consistent listing, a page at a time, so that it is never in memory whole."""
+        params = {"limit": str(_PAGE)} | params
+        while True:
+            page = await self.request("GET", path, params=params, timeout=60)
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            params["continue"] = token
+
+    async def items(self, path: str, **params: str) -> list[Raw]:
+        return [item async for page in self.pages(path, **params) for item in page["items"]]
+
+    async def stream(self, path: str, **params: str) -> AsyncIterator[bytes]:
+        """The body of a long answer, such as a watch or a log, as it arrives."""
+        timeout = aiohttp.ClientTimeout(sock_connect=_TIMEOUT)
+        try:
+            async with self._session.get(self.server + path, params=params, timeout=timeout) as response:
+                if not response.ok:
+                    raise _refusal(response.status, await response.read())
+                async for chunk in response.content.iter_any():
+                    yield chunk
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self._silence(error) from error
+
+    def websocket(self, path: str, params: list[tuple[str, str]], protocol: str) -> Any:
+        """An async context manager for an exec session."""
+        self.fence()
+        return self._session.ws_connect(self.server + path, params=params, protocols=[protocol])
+
+    def _silence(self, error: Exception) -> ApiError:
+        return ApiError(0, f"the API server at {self.server} does not answer: {str(error) or 'timed out'}")
+
+
+def _decode(text: bytes, server: str) -> Raw:
+    try:
+        decoded: Raw = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise ApiError(0, f"{server} did not answer as a Kubernetes API server does") from error
+    return decoded
+
+
+def _refusal(status: int, text: bytes) -> ApiError:
+    try:
+        body = orjson.loads(text)
+        return ApiError(status, body["message"], body.get("reason", ""))
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        return ApiError(status, f"HTTP {status}: {text.decode(errors='replace')}")

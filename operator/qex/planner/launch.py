@@ -1,0 +1,51 @@
+"""What a backend is asked to run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from qex.api.pod import EnvFrom, EnvVar, Template, Toleration
+from qex.api.profile import Cache
+from qex.api.quantities import Resources
+from qex.api.queue import BackendName
+from qex.planner.workloads import Tag
+
+STOP_GRACE = 10
+"""Seconds between TERM and KILL."""
+
+NO_SHELL = 127
+"""The exit code of a warm runner whose image lacks what a hand-over needs."""
+
+
+@dataclass(frozen=True, slots=True)
+class CacheMount:
+    """The slot's volume: made on first use, and removed with the Profile."""
+
+    profile_uid: str
+    cache: Cache
+    seed: bool = False
+    """Slot 1's volume is mounted too, read-only, and $QEX_SEED names the place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    name: str
+    backend: BackendName
+    tag: Tag
+    argv: tuple[str, ...] | None
+    """None for a warm runner, which waits for a hand-over."""
+    request: Resources
+    """Of the job's own container. CPU is never limited."""
+    memory_limit: int
+    image: str | None = None
+    env: tuple[EnvVar, ...] = ()
+    env_from: tuple[EnvFrom, ...] = ()
+    secret_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Must never show in a Pod's spec, a label or a log."""
+    working_dir: str | None = None
+    template: Template | None = None
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    """The Queue's. It wins over the template's."""
+    tolerations: tuple[Toleration, ...] = ()
+    cache: CacheMount | None = None
+    releases: str | None = None
+    """The text of the file $QEX_RELEASES. It is `{"releases": []}` when this is None."""

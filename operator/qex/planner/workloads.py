@@ -1,0 +1,166 @@
+"""What the backends report: machines, and the Pods, containers and processes that qex runs on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+from qex.api.base import Record
+from qex.api.quantities import NOTHING, Resources
+from qex.api.queue import BackendName
+from qex.api.reasons import Reason
+from qex.api.sizes import Amounts
+
+
+class Role(StrEnum):
+    JOB = "job"
+    RUNNER = "runner"
+    """It waits for a job. A hand-over turns it into a JOB; GitHub's runners stay runners."""
+    PROBE = "probe"
+    """A release probe, outside every budget."""
+
+
+class Tag(Record):
+    """What a workload records about itself, so that its room and locks outlive its job and the operator."""
+
+    role: Role
+    namespace: str
+    queue: str = ""
+    claim: Amounts = NOTHING
+    locks: tuple[str, ...] = ()
+    job: str | None = None
+    job_uid: str | None = None
+    admission: int = 0
+    profile: str | None = None
+    revision: str | None = None
+    """Of the Profile, when the workload is in the Profile's own image."""
+    slot: int | None = None
+    pool: str | None = None
+    github: bool = False
+
+
+class State(Enum):
+    STARTING = auto()
+    RUNNING = auto()
+    """Its command has been started."""
+    ENDED = auto()
+    """Nothing of it runs, sidecars included, so its room is free."""
+
+
+class Cause(Enum):
+    EXITED = auto()
+    OUT_OF_MEMORY = auto()
+    """Killed at its own memory limit."""
+    DISRUPTED = auto()
+    """Evicted, preempted, deleted by someone else, or killed for the machine's lack of memory."""
+    REFUSED = auto()
+    """It never started, and trying again cannot help."""
+    QUOTA = auto()
+    """A ResourceQuota refused it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    cause: Cause
+    at: float
+    exit_code: int | None = None
+    """For a command that does not exist, 127 with REFUSED."""
+    message: str = ""
+    """The backend's own words, on one line."""
+    outputs: str = ""
+    """The first 4 KiB of $QEX_OUTPUTS."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """What holds up a start, and may yet heal."""
+
+    reason: Reason
+    """UNSCHEDULABLE, IMAGE_PULL or START_ERROR."""
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    name: str
+    backend: BackendName
+    tag: Tag
+    state: State
+    created_at: float
+    started_at: float | None = None
+    """When its command started; after a hand-over, the job's. None if it never did."""
+    ending: Ending | None = None
+    """Set exactly when the state is ENDED."""
+    machine: str | None = None
+    problem: Problem | None = None
+    pulling: bool = False
+    stopping: bool = False
+    """It has been told to stop, by qex or by anyone else."""
+    handed_over: bool = False
+    """This process knows that the runner has received its job."""
+    lost_since: float | None = None
+    """Its machine has not been heard from since then."""
+    log_file: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    key: str
+    value: str
+    effect: str
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    name: str
+    allocatable: Resources
+    """For a node it includes `pods`."""
+    foreign: Resources = field(default_factory=Resources)
+    """What other workloads than qex's request there; `pods` counts them."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    ready: bool = True
+    cordoned: bool = False
+    under_pressure: bool = False
+    """The node's MemoryPressure condition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """A machine's last sample. None is "not known", never zero."""
+
+    free_memory: int | None = None
+    pressure: float | None = None
+    """The share of the last ten seconds, in percent, in which some task stalled on memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One workload's sample. None is "not known", never zero."""
+
+    memory: int | None = None
+    """Its working set, in bytes."""
+    cpu: int | None = None
+    """In millicores, lately."""
+    peak_memory: int | None = None
+    """If the backend knows of a higher one than it has reported as `memory`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    uses: Mapping[str, Use] = field(default_factory=dict)
+    """By workload."""
+    health: Mapping[str, Health] = field(default_factory=dict)
+    """By machine."""
+    problem: str | None = None
+    """Why there is no source of usage, if there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """All that one backend reports."""
+
+    machines: Mapping[str, Machine]
+    workloads: Mapping[str, Workload]
+    problem: str | None = None
+    """Why the backend cannot be reached. Meanwhile a missing workload proves nothing."""
+    sample: Sample = Sample()
