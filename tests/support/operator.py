@@ -5,11 +5,10 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import psutil
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from qex.local.daemon import free_ports
+from qex.local.daemon import end_processes_under, free_ports
 from support.waiting import eventually
 
 
@@ -93,16 +92,7 @@ class Operators:
     def close(self):
         if not self.started:
             return
-        if any([operator.stop() for operator in self.started]):
+        exit_codes = [operator.stop() for operator in self.started]
+        if any(exit_codes):
             self._cluster.delete("Lease", namespace="qex-system")  # or the next test waits for it to run out
-        self._end_local_jobs()
-
-    def _end_local_jobs(self):
-        """Jobs of the process backend outlive their operator on purpose."""
-        state = str(self._folder / "state")
-        for process in psutil.process_iter(["cwd", "cmdline"]):
-            if any(state in word for word in [process.info["cwd"] or "", *(process.info["cmdline"] or [])]):
-                with suppress(psutil.NoSuchProcess):
-                    for each in [*process.children(recursive=True), process]:
-                        with suppress(psutil.NoSuchProcess):
-                            each.kill()
+        end_processes_under(self._folder / "state")

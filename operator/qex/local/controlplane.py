@@ -5,16 +5,16 @@ import os
 import secrets
 import ssl
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from http.client import HTTPException, HTTPSConnection
+from http.client import HTTPSConnection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from qex.local import LocalError, pki, tools
-from qex.local.daemon import Daemon, free_ports, port_is_free
+from qex.local.daemon import Daemon, answers, free_ports, port_is_free
 
 # What makes deletion, namespaces, quotas and roles behave as on any cluster.
 CONTROLLERS = "garbagecollector,namespace,serviceaccount,resourcequota,clusterrole-aggregation,pvc-protection"
@@ -47,11 +47,11 @@ class ControlPlane:
 
     @property
     def port(self) -> int:
-        return int(_option(self.api_server.command, "--secure-port") or 0)
+        return int(self.api_server.option("--secure-port") or 0)
 
     @property
     def etcd_url(self) -> str:
-        return _option(self.etcd.command, "--listen-client-urls")
+        return self.etcd.option("--listen-client-urls")
 
     def start(self, pods: PodNetwork | None = None) -> None:
         """Start whichever of etcd and the API server is not running, and wait until they serve."""
@@ -109,20 +109,12 @@ class ControlPlane:
     def serves(self, path: str) -> bool:
         trust = ssl.create_default_context(cafile=self.authority)
         connection = HTTPSConnection("127.0.0.1", self.port, context=trust, timeout=5)
-        try:
-            connection.request("GET", path, headers={"Authorization": f"Bearer {self.token}"})
-            return connection.getresponse().status == 200
-        except (OSError, HTTPException):
-            return False
-        finally:
-            connection.close()
+        return answers(connection, path, {"Authorization": f"Bearer {self.token}"})
 
     def environment(self) -> dict[str, str]:
         """The caller's environment, with Kubernetes clients pointed at this cluster and at no other."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("KUBERNETES_SERVICE_")}
-        direct = ",".join(
-            filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
-        )
+        direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
         return inherited | {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self.home / "cache"),
@@ -133,6 +125,7 @@ class ControlPlane:
     def kubectl(self, *arguments: str, stdin: str = "") -> str:
         done = subprocess.run(
             [tools.ensure() / "kubectl", *arguments],
+            cwd=self.home,
             env=self.environment(),
             input=stdin,
             capture_output=True,
@@ -227,7 +220,3 @@ class ControlPlane:
             "current-context": "qex",
         }
         pki.write_private(self.kubeconfig, yaml.safe_dump(config))
-
-
-def _option(command: Sequence[str], name: str) -> str:
-    return next((word.partition("=")[2] for word in command if word.startswith(f"{name}=")), "")

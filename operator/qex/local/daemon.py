@@ -5,7 +5,8 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import psutil
@@ -19,9 +20,7 @@ POLL_INTERVAL = 0.05
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as held:  # all at once, so that they differ
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def port_is_free(port: int) -> bool:
@@ -30,6 +29,28 @@ def port_is_free(port: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def answers(connection: HTTPConnection, path: str, headers: Mapping[str, str] | None = None) -> bool:
+    with closing(connection):
+        try:
+            connection.request("GET", path, headers=headers or {})
+            return connection.getresponse().status == 200
+        except (OSError, HTTPException):
+            return False
+
+
+def end_processes_under(folder: Path) -> None:
+    """Kill the jobs and runners of a throwaway state folder: they outlive their operator on purpose."""
+    doomed: list[psutil.Process] = []
+    for process in psutil.process_iter(["cwd", "cmdline"]):
+        paths = [process.info["cwd"] or "", *(process.info["cmdline"] or [])]
+        if any(path.startswith(f"{folder}/") for path in paths):
+            with suppress(psutil.NoSuchProcess):
+                doomed += [process, *process.children(recursive=True)]
+    for process in doomed:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 class Daemon:
@@ -44,6 +65,10 @@ class Daemon:
     def command(self) -> list[str]:
         """What it was last started with."""
         return self._recorded()[1]
+
+    def option(self, name: str) -> str:
+        """The value that it was last given as NAME=VALUE."""
+        return next((word.partition("=")[2] for word in self.command if word.startswith(f"{name}=")), "")
 
     def process(self) -> psutil.Process | None:
         """The running program. A process that has merely inherited its id does not count."""

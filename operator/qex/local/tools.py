@@ -24,9 +24,7 @@ class Toolset:
     packages: tuple[str, ...]
 
 
-KUBERNETES = Toolset(
-    "kubernetes-1.34", ("etcd >=3.4.16,<3.6", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*")
-)
+KUBERNETES = Toolset("kubernetes-1.34", ("etcd >=3.4.16,<3.6", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*"))
 HELM = Toolset("helm-4", ("kubernetes-helm 4.*",))
 
 

@@ -1,0 +1,75 @@
+"""`qex up`, `qex down` and `qex demo`."""
+
+import shlex
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+from rich.console import Console
+
+from qex.local import LocalError
+from qex.local.cluster import LocalCluster, Settings, default_home
+from qex.local.demo import play
+
+
+@contextmanager
+def _tidy_endings() -> Iterator[None]:
+    """Report failures in plain words, and clean up after a kill or a closed terminal as after Ctrl-C."""
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except (LocalError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+def _note(text: str) -> None:
+    click.echo(text, err=True)
+
+
+@click.command()
+@click.option(
+    "--backend",
+    type=click.Choice(["process", "docker"]),
+    help="Run jobs as processes (the default), or as containers on DOCKER_HOST.",
+)
+@click.option("--allow-host", "hosts", multiple=True, metavar="HOST", help="A host that the operator may fetch from.")
+@click.option("--no-hosts", is_flag=True, help="Forget the hosts that were allowed before.")
+def up(backend: str | None, hosts: tuple[str, ...], no_hosts: bool) -> None:
+    """Start a local cluster with the operator on it.
+
+    It prints the shell lines that point kubectl and qex at the cluster: eval "$(qex up)" runs them.
+    An option left out keeps its last value. The state is in QEX_HOME, by default ~/.local/state/qex.
+    """
+    cluster = LocalCluster(default_home())
+    with _tidy_endings():
+        last = cluster.settings()
+        cluster.up(Settings(backend or last.backend, hosts if hosts or no_hosts else last.allowed_hosts), _note)
+    _note(f"\nqex is up. Logs: {cluster.operator.log.parent}")
+    _note(f"Metrics: http://127.0.0.1:{cluster.operator_port}/metrics")
+    _note('Point kubectl and qex at it with these lines, or with eval "$(qex up)":\n')
+    click.echo(f"export KUBECONFIG={shlex.quote(str(cluster.plane.kubeconfig))}")
+    click.echo(f'export PATH="$PATH":{shlex.quote(str(cluster.bin))}')
+
+
+@click.command()
+def down() -> None:
+    """Stop the local cluster. Its jobs are kept, and those that are running carry on."""
+    cluster = LocalCluster(default_home())
+    with _tidy_endings():
+        was_up = cluster.down()
+    if was_up:
+        _note(f"qex is down. Its jobs are kept in {cluster.home}; any that are running carry on.")
+    else:
+        _note(f"No local cluster is running in {cluster.home}.")
+
+
+@click.command()
+def demo() -> None:
+    """Take a short tour on a throwaway cluster."""
+    with _tidy_endings():
+        play(Console(markup=False, highlight=False, emoji=False))

@@ -1,0 +1,129 @@
+"""The local cluster: a control plane with qex's kinds and the operator, all kept in one private folder."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+from filelock import FileLock
+
+from qex.api import crds
+from qex.local import LocalError, tools
+from qex.local.controlplane import ControlPlane
+from qex.local.daemon import Daemon, answers, free_ports
+from qex.local.pki import write_private
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: str = "process"
+    allowed_hosts: tuple[str, ...] = ()
+
+
+def default_home() -> Path:
+    if chosen := os.environ.get("QEX_HOME"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "qex"
+
+
+class LocalCluster:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.bin = home / "bin"
+        self.jobs = home / "jobs"
+        self.plane = ControlPlane(home)
+        self.operator = Daemon(home, "operator")
+        self._marker = home / ".qex-cluster"
+        self._lock = home / "lock"
+        self._settings = home / "settings.json"
+
+    def settings(self) -> Settings:
+        """Those of the last start that worked."""
+        if not self._settings.exists():
+            return Settings()
+        stored = json.loads(self._settings.read_text())
+        return Settings(stored["backend"], tuple(stored["allowed_hosts"]))
+
+    def up(self, settings: Settings, report: Callable[[str], None]) -> None:
+        """Start what is not running. If that fails, a cluster that was down is left down."""
+        programs = tools.ensure()
+        self._claim_home()
+        with FileLock(self._lock, mode=0o600):
+            was_up = self._anything_runs()
+            try:
+                report("Starting etcd and the API server")
+                port = self.plane.port
+                self.plane.start()
+                if settings != self.settings() or port != self.plane.port:
+                    self.operator.stop()
+                report("Installing qex's kinds")
+                self.plane.install(crds.manifests())
+                self.plane.start_controllers()
+                report(f"Starting the operator, with the {settings.backend} backend")
+                self._start_operator(settings)
+            except BaseException:
+                if not was_up:
+                    self._stop()
+                raise
+            self._link(programs / "kubectl")
+            self._link(Path(sys.executable).with_name("kubectl-qex"))
+
+    def down(self) -> bool:
+        """Stop everything but the jobs, and say whether anything was running."""
+        if not self._marker.exists():
+            return False
+        with FileLock(self._lock, mode=0o600):
+            was_up = self._anything_runs()
+            self._stop()
+            return was_up
+
+    def _claim_home(self) -> None:
+        if "," in str(self.home):  # the API server splits some of its paths there
+            raise LocalError(f"{self.home} has a comma in it. Set QEX_HOME to a path that has none.")
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.home.stat().st_uid != os.geteuid():
+            raise LocalError(f"{self.home} belongs to another user. Set QEX_HOME to a folder of your own.")
+        if any(self.home.iterdir()) and not self._marker.exists():
+            raise LocalError(f"{self.home} holds other files. Set QEX_HOME to a new or empty folder.")
+        self.home.chmod(0o700)
+        self._marker.touch(mode=0o600)
+
+    def _anything_runs(self) -> bool:
+        plane = self.plane
+        return any(d.running() for d in (plane.etcd, plane.api_server, plane.controller_manager, self.operator))
+
+    def _stop(self) -> None:
+        self.operator.stop()  # first, so that it can give its Lease back
+        self.plane.stop()
+
+    def _start_operator(self, settings: Settings) -> None:
+        self.operator.start(
+            [
+                *(sys.executable, "-P", "-m", "qex", "operator"),
+                f"--port={free_ports(1)[0]}",
+                f"--backend={settings.backend}",
+                f"--state-dir={self.jobs}",
+                *(f"--allow-host={host}" for host in settings.allowed_hosts),
+            ],
+            env=self.plane.environment(),
+        )
+        self.operator.wait_until(self._operator_is_ready)
+        self.plane.wait_for("/apis/qex.dev/v1alpha1/qexqueues/default")
+        write_private(self._settings, json.dumps(asdict(settings)))
+
+    @property
+    def operator_port(self) -> int:
+        return int(self.operator.option("--port"))
+
+    def _operator_is_ready(self) -> bool:
+        return answers(HTTPConnection("127.0.0.1", self.operator_port, timeout=5), "/readyz")
+
+    def _link(self, program: Path) -> None:
+        self.bin.mkdir(mode=0o700, exist_ok=True)
+        link = self.bin / program.name
+        link.unlink(missing_ok=True)
+        if program.exists():
+            link.symlink_to(program)
