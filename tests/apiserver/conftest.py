@@ -1,19 +1,5 @@
 """This tier has a real etcd, API server and controller manager, and runs jobs as processes."""
 
-import pytest
+from support.loopback import cluster
 
-from qex.local.controlplane import ControlPlane
-from support.cluster import Cluster
-
-
-@pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    plane = ControlPlane(tmp_path_factory.mktemp("cluster"))
-    try:
-        plane.start()
-        cluster = Cluster(plane, backend="process")
-        cluster.install_crds()
-        plane.start_controllers()
-        yield cluster
-    finally:
-        plane.stop()
+__all__ = ["cluster"]
