@@ -1,0 +1,109 @@
+{{- /* A role and its binding to the operator: cluster-wide, or in .namespace if there is one. */}}
+{{- define "qex.grant" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $name := printf "%s-%s" (include "qex.name" .root) .name }}
+{{- $metadata := dict "name" $name "labels" (include "qex.labels" .root | fromYaml) }}
+{{- if .namespace }}{{ $_ := set $metadata "namespace" .namespace }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- include (printf "qex.rules.%s" .name) .root | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "qex.name" .root }}, namespace: {{ quote .root.Release.Namespace }}}
+{{- end }}
+
+{{- define "qex.rules.operator" }}
+- apiGroups: [qex.dev]
+  resources: [qexjobs, qexqueues, profiles, pools, releasetargets]
+  verbs: [get, list, watch]
+- apiGroups: [qex.dev]
+  resources: [qexjobs/status, qexqueues/status, profiles/status, pools/status, releasetargets/status]
+  verbs: [update, patch]
+# It mirrors GitHub's jobs, runs probes and upkeep as jobs, and deletes finished ones.
+- apiGroups: [qex.dev]
+  resources: [qexjobs]
+  verbs: [create, patch, delete]
+# The default Queue.
+- apiGroups: [qex.dev]
+  resources: [qexqueues]
+  verbs: [create, patch]
+# Finalizers, and owner references on clusters that check who may set them.
+- apiGroups: [qex.dev]
+  resources: [profiles, pools]
+  verbs: [patch]
+- apiGroups: [qex.dev]
+  resources: [qexjobs/finalizers, profiles/finalizers, pools/finalizers, releasetargets/finalizers]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- if .Values.warmHandover }}
+# Handing a job to a warm runner.
+- apiGroups: [""]
+  resources: [pods/exec]
+  verbs: [get, create]
+{{- end }}
+# The machines, and what is used on them.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [nodes/stats]
+  verbs: [get]
+- apiGroups: [metrics.k8s.io]
+  resources: [pods, nodes]
+  verbs: [list]
+- apiGroups: ["", events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# A Profile's caches.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get, list, create, delete]
+{{- end }}
+
+{{- define "qex.rules.state" }}
+# Leadership, and the history of what jobs used.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, update, patch]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, create, update, patch, delete]
+{{- end }}
+
+{{- define "qex.rules.secrets" }}
+# Credentials that objects refer to, runners' registrations, and the `valueFrom` of jobs on Docker.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, create, patch, delete]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get]
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "qex.metadata" . | nindent 2 }}
+{{- include "qex.grant" (dict "root" . "name" "operator") }}
+{{- include "qex.grant" (dict "root" . "name" "state" "namespace" .Release.Namespace) }}
+{{- if has "*" .Values.secretNamespaces }}
+{{- include "qex.grant" (dict "root" . "name" "secrets") }}
+{{- else }}
+{{- range .Values.secretNamespaces }}
+{{- include "qex.grant" (dict "root" $ "name" "secrets" "namespace" .) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,233 @@
+# promtool's unit tests of the chart's alerts, at their default limits. test_alerts.py runs them.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a head starves whatever its cause, until it starts
+    interval: 1m
+    input_series:
+      - series: qex_head_blocked_seconds{queue="ci", reason="Capacity"}
+        values: 0+60x10 stale
+      - series: qex_head_blocked_seconds{queue="ci", reason="Machine"}
+        values: _x11 660+60x9 stale
+    alert_rule_test:
+      - {alertname: QexHeadStarved, eval_time: 15m}
+      - alertname: QexHeadStarved
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, queue: ci}
+            exp_annotations:
+              summary: The job at the front of Queue ci cannot start
+              description: >-
+                It has been blocked for 16m 0s.
+                `kubectl get qexqueue ci` names it, and `qex why JOB` says what would change that.
+              runbook_url: docs/alerts.md#qexheadstarved
+      - {alertname: QexHeadStarved, eval_time: 21m}
+
+  - name: the protected job behind a newer head starves too
+    interval: 1m
+    input_series:
+      - series: qex_head_blocked_seconds{queue="ci", reason="Peer"}
+        values: 0+1x30
+      - series: qex_protected_blocked_seconds{queue="ci", reason="Capacity"}
+        values: 0+60x30
+    alert_rule_test:
+      - alertname: QexHeadStarved
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, queue: ci}
+            exp_annotations:
+              summary: The job at the front of Queue ci cannot start
+              description: >-
+                It has been blocked for 20m 0s.
+                `kubectl get qexqueue ci` names it, and `qex why JOB` says what would change that.
+              runbook_url: docs/alerts.md#qexheadstarved
+
+  - name: a pause fires nothing until it looks forgotten
+    interval: 1m
+    input_series:
+      - series: qex_queue_paused{queue="ci"}
+        values: 1x300
+      - series: qex_queue_paused_seconds{queue="ci"}
+        values: 0+60x300
+      - series: qex_pool_paused_seconds{namespace="app", pool="linux"}
+        values: 0+60x300
+      - series: qex_protected_blocked_seconds{queue="ci", reason="Capacity"}
+        values: 0+60x300
+      - series: qex_oldest_wait_seconds{queue="ci", reason="Lock"}
+        values: 0+60x300
+      - series: qex_jobs{queue="ci", phase="Queued", reason="Lock"}
+        values: 1x300
+    alert_rule_test:
+      - {alertname: QexHeadStarved, eval_time: 4h}
+      - {alertname: QexJobWaitingTooLong, eval_time: 4h}
+      - {alertname: QexQueueStalled, eval_time: 4h}
+      - {alertname: QexPauseForgotten, eval_time: 4h}
+      - alertname: QexPauseForgotten
+        eval_time: 5h
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: ci}
+            exp_annotations:
+              summary: Queue ci is still paused
+              description: It has been paused for 5h 0m 0s. `qex resume` lifts the pause.
+              runbook_url: docs/alerts.md#qexpauseforgotten
+          - exp_labels: {severity: warning, namespace: app, pool: linux}
+            exp_annotations:
+              summary: Pool app/linux is still paused
+              description: It has been paused for 5h 0m 0s. `qex resume` lifts the pause.
+              runbook_url: docs/alerts.md#qexpauseforgotten
+
+  - name: a long wait is reported for any reason but a release
+    interval: 1m
+    input_series:
+      - series: qex_oldest_wait_seconds{queue="ci", reason="DependencyMissing"}
+        values: 0+60x180
+      - series: qex_oldest_wait_seconds{queue="ci", reason="Release"}
+        values: 0+60x180
+    alert_rule_test:
+      - {alertname: QexJobWaitingTooLong, eval_time: 2h}
+      - alertname: QexJobWaitingTooLong
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: ci, reason: DependencyMissing}
+            exp_annotations:
+              summary: A job in Queue ci has waited too long
+              description: It has waited for 3h 0m 0s, now with the reason DependencyMissing.
+              runbook_url: docs/alerts.md#qexjobwaitingtoolong
+
+  - name: a queue is stalled when work waits and nothing starts, across a change of leader
+    interval: 1m
+    input_series:
+      - series: qex_jobs{queue="ci", phase="Queued", reason="Capacity", pod="a"}
+        values: 3x30 stale
+      - series: qex_jobs{queue="ci", phase="Queued", reason="Capacity", pod="b"}
+        values: _x32 3x60
+      - series: qex_last_start_timestamp_seconds{queue="ci"}
+        values: 0x90
+      - series: qex_jobs{queue="new", phase="Queued", reason="NoNodeFits"}
+        values: 1x90
+      - series: qex_jobs{queue="moving", phase="Queued", reason="Capacity"}
+        values: 9x90
+      - series: qex_last_start_timestamp_seconds{queue="moving"}
+        values: 0+60x90
+      - series: qex_jobs{queue="held", phase="Queued", reason="Release"}
+        values: 1x90
+    alert_rule_test:
+      - {alertname: QexQueueStalled, eval_time: 59m}
+      - alertname: QexQueueStalled
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: ci}
+            exp_annotations:
+              summary: Queue ci has stopped moving
+              description: Jobs are waiting, and none has started for over 1h 0m 0s.
+              runbook_url: docs/alerts.md#qexqueuestalled
+          - exp_labels: {severity: warning, queue: new}
+            exp_annotations:
+              summary: Queue new has stopped moving
+              description: Jobs are waiting, and none has started for over 1h 0m 0s.
+              runbook_url: docs/alerts.md#qexqueuestalled
+
+  - name: a queue stays unready
+    interval: 1m
+    input_series:
+      - series: qex_queue_ready{queue="ci"}
+        values: 1x4 0x20
+    alert_rule_test:
+      - {alertname: QexQueueNotReady, eval_time: 10m}
+      - alertname: QexQueueNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: ci}
+            exp_annotations:
+              summary: Queue ci is not ready
+              description: Its Ready condition, in `kubectl describe qexqueue ci`, says why.
+              runbook_url: docs/alerts.md#qexqueuenotready
+
+  - name: a handover is quiet, but only standbys or no replicas at all are not
+    interval: 1m
+    input_series:
+      - series: qex_leader{pod="a"}
+        values: 1x4 0x15 stale
+      - series: qex_leader{pod="b"}
+        values: 0x5 1x4 0x9 stale
+    alert_rule_test:
+      - {alertname: QexNoLeader, eval_time: 8m}
+      - alertname: QexNoLeader
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No qex operator is leading
+              description: No job starts or is recorded as ended, and qex's other alerts are blind.
+              runbook_url: docs/alerts.md#qexnoleader
+      - alertname: QexNoLeader
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No qex operator is leading
+              description: No job starts or is recorded as ended, and qex's other alerts are blind.
+              runbook_url: docs/alerts.md#qexnoleader
+
+  - name: a pool keeps failing between tries, while another failed once
+    interval: 1m
+    input_series:
+      - series: qex_pool_backoff{namespace="app", pool="linux"}
+        values: 1x3 0 1x7 0 1x10 0x10
+      - series: qex_pool_backoff{namespace="app", pool="once"}
+        values: 1 0x40
+    alert_rule_test:
+      - {alertname: QexPoolBackoff, eval_time: 10m}
+      - alertname: QexPoolBackoff
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: app, pool: linux}
+            exp_annotations:
+              summary: The runners of Pool app/linux keep failing
+              description: The Pool's status.backoff gives the last failure.
+              runbook_url: docs/alerts.md#qexpoolbackoff
+      - {alertname: QexPoolBackoff, eval_time: 33m}
+
+  - name: a probe keeps failing
+    interval: 1m
+    input_series:
+      - series: qex_probe_failing_seconds{namespace="app", target="engine"}
+        values: 0+60x40 0
+    alert_rule_test:
+      - {alertname: QexProbeFailing, eval_time: 30m}
+      - alertname: QexProbeFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: app, target: engine}
+            exp_annotations:
+              summary: The probe of ReleaseTarget app/engine keeps failing
+              description: It has failed for 40m 0s, so no release there would be noticed.
+              runbook_url: docs/alerts.md#qexprobefailing
+      - {alertname: QexProbeFailing, eval_time: 41m}
+
+  - name: waits on a person and on a machine are told apart
+    interval: 1m
+    input_series:
+      - series: qex_release_wait_seconds{namespace="app", target="engine", awaited="person"}
+        values: 86400+60x10
+      - series: qex_release_wait_seconds{namespace="app", target="sdk", awaited="machine"}
+        values: 86400+60x10
+    alert_rule_test:
+      - {alertname: QexWaitingOnPerson, eval_time: 0m}
+      - {alertname: QexReleaseOverdue, eval_time: 0m}
+      - alertname: QexWaitingOnPerson
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: app, target: engine}
+            exp_annotations:
+              summary: Jobs are waiting for a person to release app/engine
+              description: They have waited for 1d 0h 5m 0s. `qex acknowledge` records the release.
+              runbook_url: docs/alerts.md#qexwaitingonperson
+      - alertname: QexReleaseOverdue
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: app, target: sdk}
+            exp_annotations:
+              summary: A release of app/sdk has not arrived
+              description: Jobs have waited for it for 1d 0h 5m 0s.
+              runbook_url: docs/alerts.md#qexreleaseoverdue

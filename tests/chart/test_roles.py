@@ -1,0 +1,39 @@
+"""What the chart's roles let people do, as a real API server judges it."""
+
+import pytest
+
+from support.chart import render
+from support.waiting import eventually
+
+
+def may(cluster, user, verb, resource, namespace="default"):
+    resource, _, subresource = resource.partition("/")
+    asked = {"group": "qex.dev", "verb": verb, "resource": resource, "subresource": subresource}
+    asked["namespace"] = "" if resource == "qexqueues" else namespace
+    spec = {"user": user, "groups": ["system:authenticated"], "resourceAttributes": asked}
+    return cluster.create({"kind": "SubjectAccessReview", "metadata": {}, "spec": spec})["status"]["allowed"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def people(cluster):
+    """A user named after each of the roles view, edit and admin, who has it in the namespace `default`."""
+    cluster.plane.install(each for each in render() if each["kind"] in ("ClusterRole", "ClusterRoleBinding"))
+    for role in ("view", "edit", "admin"):
+        cluster.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}")
+        eventually(lambda role=role: may(cluster, role, "list", "qexjobs"))
+
+
+@pytest.mark.parametrize("resource", ["qexjobs", "profiles", "pools", "releasetargets"])
+def test_editors_write_specs_in_their_own_namespace_and_nobody_a_status(cluster, resource):
+    for user in ("edit", "admin"):
+        assert may(cluster, user, "create", resource)
+        assert not may(cluster, user, "create", resource, namespace="other")
+        assert not may(cluster, user, "patch", f"{resource}/status")
+    assert may(cluster, "view", "watch", resource)
+    assert not may(cluster, "view", "create", resource)
+
+
+@pytest.mark.parametrize("user", ["view", "edit", "admin"])
+def test_queues_are_for_everyone_to_read_and_no_namespaces_role_to_write(cluster, user):
+    assert may(cluster, user, "list", "qexqueues")
+    assert not any(may(cluster, user, verb, "qexqueues") for verb in ("create", "patch", "update", "delete"))
