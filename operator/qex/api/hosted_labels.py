@@ -1,0 +1,16 @@
+"""The workflow labels of GitHub's own runners, from the tables of standard and larger hosted runners."""
+
+_HOSTED = frozenset(
+    {
+        *("ubuntu-slim", "ubuntu-latest", "ubuntu-22.04", "ubuntu-24.04", "ubuntu-26.04"),
+        *("ubuntu-22.04-arm", "ubuntu-24.04-arm", "ubuntu-26.04-arm"),
+        *("windows-latest", "windows-2022", "windows-2025", "windows-2025-vs2026"),
+        *("windows-11-arm", "windows-11-vs2026-arm"),
+        *(f"macos-{release}{size}" for release in ("latest", 14, 15, 26) for size in ("", "-large", "-xlarge")),
+        *("macos-15-intel", "macos-26-intel", "xcode-27", "xcode-27-xlarge"),
+    }
+)
+
+
+def is_hosted_label(label: str) -> bool:
+    return label.lower() in _HOSTED
