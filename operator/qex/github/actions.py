@@ -1,0 +1,144 @@
+"""One repository's runners and workflow jobs, in the planner's terms."""
+
+import asyncio
+from collections.abc import Collection
+from http import HTTPStatus
+from typing import Any
+
+from qex.api.durations import parse_time
+from qex.api.job import GitHubJob
+from qex.api.text import one_line
+from qex.github import GitHubError
+from qex.github.client import Cache, Client
+from qex.planner.outside import Registration, WorkflowJob
+
+_DEFAULT_GROUP = 1
+_AT_ONCE = 4
+_ACTIVE = ("queued", "in_progress")
+
+
+class Actions:
+    def __init__(self, client: Client, api_url: str, repository: str) -> None:
+        self.client = client
+        self.api_url = api_url
+        self.repository = repository
+        self._root = f"/repos/{repository}/actions"
+
+    async def runners(self, cache: Cache | None = None, **query: str) -> dict[str, Registration]:
+        found: dict[str, Registration] = {}
+        for _ in range(3):
+            pages = await self.client.pages(f"{self._root}/runners", _runners_page, cache, **query)
+            for _, runners in pages:
+                found |= runners
+            # A runner that goes between two pages shifts another out of sight.
+            if len({total for total, _ in pages}) == 1:
+                break
+        return found
+
+    async def register(self, name: str, labels: Collection[str]) -> tuple[int, str]:
+        """The runner's id and its encoded configuration."""
+        wanted = {"name": name, "runner_group_id": _DEFAULT_GROUP, "labels": sorted(labels)}
+        return await self.client.post(
+            f"{self._root}/runners/generate-jitconfig",
+            wanted,
+            lambda made: (int(made["runner"]["id"]), str(made["encoded_jit_config"])),
+        )
+
+    async def remove(self, name: str, runner_id: int | None = None) -> bool:
+        """True once no runner has this name; False if it is busy."""
+        try:
+            if runner_id is not None and await self.delete(runner_id):
+                return True
+            # A 404 may also mean that the repository is out of sight, and then this fails.
+            if registration := (await self.runners(name=name)).get(name):
+                await self.delete(registration.id)
+        except GitHubError as error:
+            if error.status == HTTPStatus.UNPROCESSABLE_ENTITY:
+                return False
+            raise
+        return True
+
+    async def delete(self, runner_id: int) -> bool:
+        """Whether it was there."""
+        try:
+            await self.client.delete(f"{self._root}/runners/{runner_id}")
+        except GitHubError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return False
+            raise
+        return True
+
+    async def jobs_of_active_runs(self, cache: Cache) -> list[tuple[WorkflowJob, bool]]:
+        """Each job, and whether it wants or has a runner."""
+        runs: set[int] = set()
+        # In this order, so that a run which starts between the two lists is in at least one.
+        for status in _ACTIVE:
+            runs.update(*await self.client.pages(f"{self._root}/runs", _run_ids, cache, status=status))
+        waiting, jobs = sorted(runs), []
+
+        async def work() -> None:
+            while waiting:
+                jobs.extend(await self._jobs_of(waiting.pop(), cache))
+
+        workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return jobs
+
+    async def job(self, ref: GitHubJob, cache: Cache) -> WorkflowJob:
+        try:
+            return await self.client.get(f"{self._root}/jobs/{ref.job_id}", self._job, cache)
+        except GitHubError as error:
+            if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                return WorkflowJob(ref, (), "completed", 0, conclusion="cancelled")
+            raise
+
+    async def _jobs_of(self, run: int, cache: Cache) -> list[tuple[WorkflowJob, bool]]:
+        try:
+            pages = await self.client.pages(
+                f"{self._root}/runs/{run}/jobs",
+                lambda page: [(self._job(raw), raw["status"] in _ACTIVE) for raw in page["jobs"]],
+                cache,
+            )
+        except GitHubError as error:
+            if error.status == HTTPStatus.NOT_FOUND:  # deleted since it was listed
+                return []
+            raise
+        return [job for page in pages for job in page]
+
+    def _job(self, raw: Any) -> WorkflowJob:
+        status = raw["status"] if raw["status"] in ("in_progress", "completed") else "queued"
+        runner = one_line(raw.get("runner_name") or "") or None
+        ref = GitHubJob(
+            repository=self.repository,
+            api_url=self.api_url,
+            run_id=raw["run_id"],
+            job_id=raw["id"],
+            workflow=one_line(raw.get("workflow_name") or ""),
+            name=one_line(raw["name"]),
+            url=one_line(raw.get("html_url") or "", 512),
+        )
+        return WorkflowJob(
+            ref,
+            labels=tuple(one_line(label, 128) for label in raw["labels"]),
+            status=status,
+            created_at=parse_time(raw.get("created_at") or raw["started_at"]),
+            conclusion=one_line(raw.get("conclusion") or "") or None,
+            runner=runner,
+            # GitHub gives a start time even to a job that has never had a runner.
+            started_at=parse_time(raw["started_at"]) if runner and status != "queued" else None,
+        )
+
+
+def _runners_page(page: Any) -> tuple[int, dict[str, Registration]]:
+    return int(page["total_count"]), {
+        str(raw["name"]): Registration(int(raw["id"]), raw["status"] == "online", bool(raw["busy"]))
+        for raw in page["runners"]
+    }
+
+
+def _run_ids(page: Any) -> list[int]:
+    return [int(run["id"]) for run in page["workflow_runs"]]

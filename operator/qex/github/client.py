@@ -1,0 +1,210 @@
+"""Calls to GitHub's REST API as one identity: its tokens, its rate limit, paging and conditional requests."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+import orjson
+from gidgethub import sansio
+from yarl import URL
+
+from qex.api.durations import format_time, parse_time
+from qex.api.text import one_line
+from qex.github import GitHubError
+from qex.github.credentials import App, Credentials, Token
+from qex.net import MIB, Reply, Web, WebError
+
+T = TypeVar("T")
+
+API_VERSION = "2022-11-28"
+MAX_REPLY = 16 * MIB
+MAX_PAGES = 100
+PAGE_SIZE = 100
+
+_TOKEN_MARGIN = 300
+_UNSTATED_WAIT = 60
+_LONGEST_WAIT = 3600
+_ADVICE = {
+    401: "put valid credentials in the Secret",
+    403: "give the token or App the permissions that qex needs on this repository",
+    404: "check the repository's name and apiUrl, and that the token or App may see it",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    etag: str | None
+    value: Any
+    following: URL | None
+
+
+class Cache:
+    """Digested replies by URL, for conditional requests. GitHub does not count those that it answers with 304."""
+
+    def __init__(self) -> None:
+        self._used: dict[URL, _Page] = {}
+        self._older: dict[URL, _Page] = {}
+
+    def get(self, url: URL) -> _Page | None:
+        return self._used.get(url) or self._older.get(url)
+
+    def put(self, url: URL, page: _Page) -> None:
+        self._used[url] = page
+
+    def sweep(self) -> None:
+        """Forgets what has not been used since the last sweep."""
+        self._older, self._used = self._used, {}
+
+
+class Client:
+    """Each `digest` keeps what its caller needs of a reply, and may trust the reply's shape."""
+
+    def __init__(self, web: Web, api_url: str, credentials: Credentials | None) -> None:
+        self.credentials = credentials
+        self._web = web
+        self._api_url = api_url.rstrip("/")
+        self._limited_until = 0.0
+        self._token = credentials.value if isinstance(credentials, Token) else None
+        self._token_expires = 0.0
+        self._renewing = asyncio.Lock()
+
+    @property
+    def rate_limited_until(self) -> float | None:
+        return self._limited_until if time.time() < self._limited_until else None
+
+    async def get(self, path: str, digest: Callable[[Any], T], cache: Cache | None = None, **query: str | int) -> T:
+        value: T = (await self._page(self._url(path, query), digest, cache)).value
+        return value
+
+    async def pages(
+        self, path: str, digest: Callable[[Any], T], cache: Cache | None = None, **query: str | int
+    ) -> list[T]:
+        url: URL | None = self._url(path, query | {"per_page": PAGE_SIZE})
+        values: list[T] = []
+        while url:
+            if len(values) == MAX_PAGES:
+                raise GitHubError(f"GitHub lists more than {MAX_PAGES} pages of {path}, which is all that qex reads")
+            page = await self._page(url, digest, cache)
+            values.append(page.value)
+            url = page.following
+        return values
+
+    async def post(self, path: str, data: Mapping[str, Any], digest: Callable[[Any], T]) -> T:
+        return _digested(await self._call("POST", self._url(path, {}), {}, orjson.dumps(data)), digest)
+
+    async def delete(self, path: str) -> None:
+        await self._call("DELETE", self._url(path, {}), {})
+
+    def _url(self, path: str, query: Mapping[str, str | int]) -> URL:
+        try:
+            return self._web.check(self._api_url + path).with_query(query)
+        except WebError as error:
+            raise GitHubError(str(error)) from None
+
+    async def _page(self, url: URL, digest: Callable[[Any], Any], cache: Cache | None) -> _Page:
+        page = cache.get(url) if cache else None
+        reply = await self._call("GET", url, {"if-none-match": page.etag} if page and page.etag else {})
+        if page is None or reply.status != HTTPStatus.NOT_MODIFIED:
+            # The next page is asked of the same origin, even if this one came by a redirect.
+            following = reply.next_page and url.join(reply.next_page.relative())
+            page = _Page(reply.headers.get("etag"), _digested(reply, digest), following)
+        if cache:
+            cache.put(url, page)
+        return page
+
+    async def _call(self, method: str, url: URL, headers: dict[str, str], body: bytes | None = None) -> Reply:
+        if isinstance(self.credentials, App):
+            await self._renew_token(self.credentials)
+        try:
+            return await self._send(method, url, sansio.create_headers("qex", oauth_token=self._token) | headers, body)
+        except GitHubError as error:
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                self._token_expires = 0
+            raise
+
+    async def _renew_token(self, app: App) -> None:
+        async with self._renewing:
+            if time.time() < self._token_expires - _TOKEN_MARGIN:
+                return
+            headers = sansio.create_headers("qex", jwt=await asyncio.to_thread(_signed, app))
+            url = self._url(f"/app/installations/{app.installation}/access_tokens", {})
+            try:
+                reply = await self._send("POST", url, headers, b"{}")
+            except GitHubError as error:
+                if error.status not in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND):
+                    raise
+                raise GitHubError(
+                    f"GitHub answered {error.status} when asked for the App's token:"
+                    " check appId, installationId and privateKey in the Secret"
+                ) from None
+            self._token, self._token_expires = _digested(
+                reply, lambda grant: (str(grant["token"]), parse_time(grant["expires_at"]))
+            )
+
+    async def _send(self, method: str, url: URL, headers: dict[str, str], body: bytes | None) -> Reply:
+        if self.rate_limited_until:
+            raise self._rate_limit_error()
+        headers = headers | {"x-github-api-version": API_VERSION}
+        if body:
+            headers["content-type"] = "application/json"
+        try:
+            reply = await self._web.request(method, url, headers=headers, body=body, limit=MAX_REPLY)
+        except WebError as error:
+            raise GitHubError(str(error)) from None
+        failed = reply.status >= HTTPStatus.MULTIPLE_CHOICES and reply.status != HTTPStatus.NOT_MODIFIED
+        words = self._words(reply) if failed else ""
+        if wait := _wait_asked(reply, words):
+            self._limited_until = max(self._limited_until, time.time() + min(wait, _LONGEST_WAIT))
+        if not failed:
+            return reply
+        if wait and reply.status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
+            raise self._rate_limit_error()
+        advice = _ADVICE.get(reply.status, "qex will ask again")
+        raise GitHubError(f"GitHub answered {reply.status}{f' ({words})' * bool(words)}: {advice}", reply.status)
+
+    def _words(self, reply: Reply) -> str:
+        try:
+            message = str(orjson.loads(reply.body)["message"])
+        except (ValueError, LookupError, TypeError):
+            return ""
+        return one_line(message.replace(self._token, "***") if self._token else message, 200)
+
+    def _rate_limit_error(self) -> GitHubError:
+        advice = "ask less often, or use a GitHub App" if self.credentials else "add a secretRef for a higher limit"
+        message = f"GitHub's rate limit is reached until {format_time(self._limited_until)}: {advice}"
+        return GitHubError(message, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+def _signed(app: App) -> str:
+    from gidgethub.apps import get_jwt  # slow to import, and only Apps need it
+
+    try:
+        return get_jwt(app_id=app.id, private_key=app.private_key)
+    except Exception:  # PyJWT and cryptography have many ways to refuse a key
+        raise GitHubError("the Secret's privateKey is not an RSA key: store the App's whole .pem file") from None
+
+
+def _digested(reply: Reply, digest: Callable[[Any], T]) -> T:
+    try:
+        return digest(orjson.loads(reply.body))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise GitHubError(
+            f"{reply.summary}, but not as GitHub's API does: check apiUrl (for Enterprise Server, https://HOST/api/v3)"
+        ) from None
+
+
+def _wait_asked(reply: Reply, words: str) -> float:
+    """For how many seconds GitHub wants no more calls."""
+    if (seconds := reply.headers.get("retry-after", "")).isdecimal():
+        return max(float(seconds), 1)
+    try:
+        limit = sansio.RateLimit.from_http(reply.headers)
+    except (ValueError, OverflowError, OSError):
+        limit = None
+    if limit is not None and limit.remaining == 0:
+        return max(limit.reset_datetime.timestamp() - time.time(), 1)
+    secondary = reply.status == HTTPStatus.FORBIDDEN and "rate limit" in words.lower()
+    return _UNSTATED_WAIT if secondary or reply.status == HTTPStatus.TOO_MANY_REQUESTS else 0

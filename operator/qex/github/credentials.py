@@ -1,0 +1,36 @@
+"""What a Secret must hold for qex to act on GitHub."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from qex.github import GitHubError
+
+_APP_KEYS = ("appId", "installationId", "privateKey")
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    value: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    id: str
+    installation: str
+    private_key: str = field(repr=False)
+
+
+Credentials = Token | App
+
+
+def from_secret(name: str, data: Mapping[str, str]) -> Credentials:
+    values = {key: value.strip() for key, value in data.items()}  # `echo` and editors leave a newline
+    if token := values.get("token"):
+        if not (token.isascii() and token.isprintable()) or " " in token:
+            raise GitHubError(f"the token in Secret {name} is not one word: store the token alone")
+        return Token(token)
+    if missing := [key for key in _APP_KEYS if not values.get(key)]:
+        raise GitHubError(f"Secret {name} has no token, and for a GitHub App it lacks {', '.join(missing)}: add either")
+    if not values["installationId"].isdecimal():
+        raise GitHubError(f"the installationId in Secret {name} is not a number: copy it from the installation's URL")
+    return App(*(values[key] for key in _APP_KEYS))

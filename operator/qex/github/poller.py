@@ -1,0 +1,109 @@
+"""The poll that all Pools with one repository and one identity share."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from qex.api.job import GitHubJob
+from qex.github import GitHubError
+from qex.github.actions import Actions
+from qex.github.client import Cache
+from qex.planner.outside import Registration, RepositoryView, WorkflowJob
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_GAP = 1.0
+_MOST_DOUBLINGS = 3
+_LONGEST_BACKOFF = 120
+
+
+class Poller:
+    def __init__(
+        self,
+        actions: Actions,
+        interval: float,
+        *,
+        followed: Callable[[], Collection[GitHubJob]],
+        changed: Callable[[], None],
+        sweep: Callable[[Actions, Mapping[str, Registration]], Awaitable[None]],
+    ) -> None:
+        self.actions = actions
+        self.view = RepositoryView()
+        self._interval = interval
+        self._followed = followed
+        self._changed = changed
+        self._sweep = sweep
+        self._cache = Cache()
+        self._failures = 0
+        self._asked = False
+        self._reconsider = asyncio.Event()
+
+    def poll_soon(self) -> None:
+        self._asked = True
+        self._reconsider.set()
+
+    def set_interval(self, interval: float) -> None:
+        if interval != self._interval:
+            self._interval = interval
+            self._reconsider.set()
+
+    async def run(self) -> None:
+        while True:
+            asked, self._asked = self._asked, False
+            before, self.view = self.view, await self._poll()
+            if asked or before.polled_at is None or replace(before, polled_at=self.view.polled_at) != self.view:
+                self._changed()
+            self._failures = self._failures + 1 if self.view.problem else 0
+            if not self._failures:
+                await self._sweep(self.actions, self.view.runners)
+            await self._rest()
+
+    async def _rest(self) -> None:
+        since = time.monotonic()
+        while (left := self._time_left(since)) > 0:
+            self._reconsider.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._reconsider.wait()
+
+    def _time_left(self, since: float) -> float:
+        if self.view.rate_limited_until:
+            return self.view.rate_limited_until - time.time()
+        pause = self._interval
+        if self._failures:
+            pause = max(pause, min(pause * 2 ** min(self._failures - 1, _MOST_DOUBLINGS), _LONGEST_BACKOFF))
+        elif self._asked:
+            pause = min(pause, _SHORTEST_GAP)
+        return since + pause - time.monotonic()
+
+    async def _poll(self) -> RepositoryView:
+        began = time.time()
+        try:
+            # Runners first: one that turns busy during the poll then looks idle beside a job that has left the
+            # queue. The other way round, a job that has its runner would seem to need another.
+            runners = await self.actions.runners(self._cache)
+            view = RepositoryView(began, runners, await self._jobs())
+            self._cache.sweep()
+        except GitHubError as error:
+            view = replace(self.view, problem=str(error))
+        except Exception:
+            log.exception("polling %s failed", self.actions.repository)
+            view = replace(self.view, problem="qex failed to poll GitHub: see the operator's log")
+        return replace(view, rate_limited_until=self.actions.client.rate_limited_until)
+
+    async def _jobs(self) -> dict[int, WorkflowJob]:
+        listed = await self.actions.jobs_of_active_runs(self._cache)
+        followed = {
+            ref.job_id: ref
+            for ref in self._followed()
+            if (ref.api_url, ref.repository.lower()) == (self.actions.api_url, self.actions.repository)
+        }
+        jobs = {job.ref.job_id: job for job, active in listed if active or job.ref.job_id in followed}
+        for job_id in followed.keys() - jobs.keys():
+            last = self.view.jobs.get(job_id)
+            ended = last and last.status == "completed"
+            jobs[job_id] = last if last and ended else await self.actions.job(followed[job_id], self._cache)
+        return jobs
