@@ -132,19 +132,23 @@ class Meta(Record):
     deletion_timestamp: Time | None = None
     annotations: Mapping[str, str] | None = None
     finalizers: tuple[str, ...] = ()
+    pause_written_at: Time | None = None
+    """Dates a pause that began while no operator ran."""
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_foreign_annotations(cls, raw: Any) -> Any:
+    def _keep_what_matters(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict):
+            return raw
         # kubectl's copy of the whole manifest would double the memory that a job takes.
-        if isinstance(raw, dict) and raw.get("annotations"):
-            ours = {key: value for key, value in raw["annotations"].items() if "qex.dev/" in key}
-            return raw | {"annotations": ours or None}
-        return raw
+        ours = {key: value for key, value in (raw.get("annotations") or {}).items() if "qex.dev/" in key}
+        pausers = (each for each in raw.get("managedFields", ()) if "f:pause" in each["fieldsV1"].get("f:spec", ()))
+        written = max((each.get("time", "") for each in pausers), default="")
+        return raw | {"annotations": ours or None, "pauseWrittenAt": written or None}
 
 
 class Resource(Record):
-    """A whole object. Subclasses add `spec` and `status`, and the facts that their CRD needs."""
+    """A whole object. Subclasses narrow `spec` and `status`, and add the facts that their CRD needs."""
 
     kind: ClassVar[str]
     plural: ClassVar[str]
@@ -155,6 +159,8 @@ class Resource(Record):
     selectable: ClassVar[tuple[str, ...]] = ()
 
     metadata: Meta
+    spec: Model
+    status: Record
 
     @property
     def key(self) -> Key:
@@ -171,6 +177,9 @@ class Resource(Record):
     @property
     def uid(self) -> str:
         return self.metadata.uid
+
+    def with_status(self, **changes: Any) -> Self:
+        return self.but(status=self.status.but(**changes))
 
 
 AGE_COLUMN = ("Age", "date", ".metadata.creationTimestamp")

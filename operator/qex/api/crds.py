@@ -21,7 +21,7 @@ Schema = dict[str, Any]
 class _WireDefaults(GenerateJsonSchema):
     """Gives each default as a user would write it: `2m`, not 120."""
 
-    ignored_warning_kinds = {"non-serializable-default"}  # noqa: RUF012
+    ignored_warning_kinds = {"non-serializable-default"}
 
     def model_schema(self, schema: Any) -> Schema:
         result = super().model_schema(schema)

@@ -1,6 +1,7 @@
 """QexJob: one command that waits its turn, runs, and says why at every step."""
 
 import hashlib
+import re
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -194,7 +195,16 @@ class JobSpec(Model):
     def shape(self) -> str:
         """Equal for jobs of one namespace that would be sized and placed alike."""
         template = self.pod_template and self.pod_template.raw
-        return digest(self.queue, self.profile, self.runs_on, self.resources, template, self.github)
+        repository = self.github and (self.github.api_url, self.github.repository)
+        return digest(self.queue, self.profile, self.runs_on, self.resources, template, repository, self.upkeep)
+
+    @cached_property
+    def lineage(self) -> str:
+        """Equal for jobs of one namespace that share a history of usage."""
+        if self.github:
+            return digest(self.github.repository.lower(), self.github.workflow, self.github.name)
+        image = re.sub(r"(:[^/]*)?(@.*)?$", "", self.image or "", count=1) or self.profile or self.runs_on
+        return digest(self.learn_key) if self.learn_key else digest(image, self.argv)
 
 
 def digest(*parts: object) -> str:
@@ -227,5 +237,6 @@ class Job(Resource):
         """Creation times have whole seconds; the version at which the server took the job breaks ties."""
         return self.metadata.creation_timestamp, self.status.order or int(self.metadata.resource_version)
 
-    def with_status(self, **changes: Any) -> "Job":
-        return self.but(status=self.status.but(**changes))
+    @property
+    def queue_name(self) -> str:
+        return self.status.queue or self.spec.queue

@@ -41,6 +41,7 @@ class Admission(Record):
     """The earlier jobs that it went ahead of."""
     started_at: Time | None = None
     timed_out: bool = False
+    """It is being stopped for its `timeout`, or for `maxQueueTime` if it has not started."""
 
 
 class Retries(Record):
@@ -101,6 +102,8 @@ class ReleaseRow(Record):
     """The release that has the work."""
     message: Message = ""
     instructions: str = Field("", max_length=4000)
+    probed: bool = False
+    """The target has a probe, or had one when it was last seen."""
     since: Time | None = None
     released_at: Time | None = None
     work: Work | None = None
@@ -121,6 +124,8 @@ class JobStatus(Record):
     """Why it waits, or how it ended, in one word."""
     message: Message = ""
     """The cause, then what you can do."""
+    queue: Short | None = None
+    """Its Pool's Queue, if that is not `spec.queue`."""
     claim: Amounts | None = None
     """What the job reserves, sidecars included."""
     claim_source: (
@@ -182,5 +187,5 @@ class JobStatus(Record):
     """When and where this job's own work landed."""
     moves_pin: bool = False
     """It has been queued once more, to move a git pin."""
-    notified: bool = False
-    """The Queue's `onStop` has been dealt with."""
+    notify: bool = False
+    """The Queue's `onStop` has yet to be told."""

@@ -156,6 +156,11 @@ class PodShape(Record):
             peak_before = peak_before.at_least(together)
         return Resources.total((sidecars, *(each.requests for each in self.containers))), peak_before
 
+    @property
+    def beside(self) -> Resources:
+        """What the sidecars request."""
+        return self._requests[0]
+
     def claim_around(self, job: Resources) -> Resources:
         """What the scheduler will count for a Pod whose `job` container requests `job`."""
         beside, before = self._requests

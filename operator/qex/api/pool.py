@@ -98,9 +98,12 @@ class RunnerStatus(Record):
 
 
 class PoolBackoff(Record):
-    until: Time
+    until: Time | None = None
+    """Unset while a runner is being tried again."""
     failures: Count
     cause: Message
+    revision: Short
+    """Of the Pool and its Profile. Editing either ends the backoff."""
 
 
 class ColdStart(Record):

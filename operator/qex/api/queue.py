@@ -171,6 +171,7 @@ class QueueStatus(PauseRecord):
     backend: BackendName | None = None
     budget: Amounts | None = None
     used: Amounts | None = None
+    largest_machine: Amounts | None = None
     queued: Count | None = None
     starting: Count | None = None
     running: Count | None = None

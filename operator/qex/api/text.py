@@ -8,10 +8,14 @@ MAX_WORD = 255
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def printable(text: str) -> str:
+    """`text` with anything that a terminal or a log would act on spelt out."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def one_line(text: str, limit: int = 300) -> str:
     """`text` on one line of at most `limit` characters, with anything unprintable spelt out."""
-    folded = " ".join(text[: limit * 8].split())
-    visible = _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), folded)
+    visible = printable(" ".join(text[: limit * 8].split()))
     return visible if len(visible) <= limit else visible[: limit - 3] + "..."
 
 

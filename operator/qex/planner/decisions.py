@@ -1,0 +1,159 @@
+"""What a pass decides. Nothing here has happened yet."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from qex.api.base import Key, Resource
+from qex.api.job import Job
+from qex.api.pool import Pool
+from qex.api.queue import BackendName
+from qex.api.release_target import ReleaseTarget
+from qex.planner.history import Past
+from qex.planner.launch import Launch
+from qex.planner.outside import Questions
+from qex.planner.sizing import Size
+from qex.planner.snapshot import Carry
+from qex.planner.waits import Wait
+from qex.planner.workloads import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    launch: Launch
+
+
+@dataclass(frozen=True, slots=True)
+class HandOver:
+    launch: Launch
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    workload: Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Remove:
+    workload: Workload
+
+
+@dataclass(frozen=True, slots=True)
+class SetReleases:
+    workload: Workload
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Register:
+    """Register a runner with GitHub, then start it."""
+
+    pool: Pool
+    launch: Launch
+
+
+@dataclass(frozen=True, slots=True)
+class Deregister:
+    """Deregister a runner, then remove it, unless GitHub says that it is busy."""
+
+    pool: Pool
+    workload: Workload
+
+
+@dataclass(frozen=True, slots=True)
+class PollSoon:
+    pool: Pool
+    after: float
+
+
+@dataclass(frozen=True, slots=True)
+class SetFinalizer:
+    pool: Pool
+    present: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Create:
+    job: Job
+    owner: Resource | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Notify:
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Learn:
+    lineage: Key
+    past: Past
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    subject: Resource
+    reason: str
+    message: str
+    warning: bool = False
+
+
+Action = (
+    (Start | HandOver | Stop | Remove | SetReleases)
+    | (Register | Deregister | PollSoon | SetFinalizer)
+    | (Create | Delete | Notify | Learn | Event)
+)
+
+
+@dataclass(slots=True)
+class Update:
+    """A job's new status."""
+
+    job: Job
+    binding: bool = False
+    """It holds only once it is stored. Any other holds at once, and is written when there is time."""
+    rests_on: set[Key] = field(default_factory=set)
+    """Jobs whose ending in this same pass must be stored first."""
+    then: list[Action] = field(default_factory=list)
+    """To do once it holds."""
+
+
+class Explanation(NamedTuple):
+    """A job whose status does not say why it waits. `statuses.explained` gives the one that does."""
+
+    job: Job
+    wait: Wait
+    size: Size | None
+    queue: str
+
+
+@dataclass(slots=True)
+class ProbeWish:
+    target: ReleaseTarget
+    backend: BackendName
+    """Where a `job` probe runs."""
+    queue: str
+    questions: Questions = field(default_factory=Questions)
+    awaited: bool = False
+    """Fetch once an interval."""
+    fresh_after: float | None = None
+    """A baseline needs a fetch that begins after this."""
+
+
+@dataclass(slots=True)
+class Plan:
+    updates: dict[Key, Update] = field(default_factory=dict)
+    statuses: dict[str, Resource] = field(default_factory=dict)
+    """Objects of the other kinds whose status changes, by uid."""
+    actions: list[Action] = field(default_factory=list)
+    waits: dict[Key, Wait] = field(default_factory=dict)
+    """The exact reason of every job that stays queued, in queue order."""
+    explanations: list[Explanation] = field(default_factory=list)
+    probes: dict[str, ProbeWish] = field(default_factory=dict)
+    """By the target's uid."""
+    wake_at: float | None = None
+    """The next deadline."""
+    carry: Carry = field(default_factory=Carry)

@@ -1,0 +1,62 @@
+"""What a job's earlier runs used, and what that predicts."""
+
+import math
+from typing import NamedTuple
+
+from qex.api.base import Record
+from qex.api.quantities import CPU, MEMORY, MIB
+
+KEPT_RUNS = 20
+_RECENT_RUNS = 5
+_LEAST_LEARNED_MEMORY = 64 * MIB
+_STEP = {CPU: 10, MEMORY: MIB}
+
+
+class Run(NamedTuple):
+    """Peak memory and average CPU. None is "not sampled", never zero."""
+
+    memory: int | None = None
+    cpu: int | None = None
+
+    def known(self) -> dict[str, int]:
+        return {name: amount for name, amount in ((CPU, self.cpu), (MEMORY, self.memory)) if amount}
+
+
+def rounded_up(resource: str, amount: float) -> int:
+    return math.ceil(amount / _STEP[resource]) * _STEP[resource]
+
+
+class Past(Record):
+    runs: tuple[Run, ...] = ()
+    """The successful ones, oldest first."""
+    floor: int = 0
+    """The memory that the last out-of-memory kill called for."""
+    runs_since_kill: int = 0
+
+    def after_success(self, run: Run) -> "Past":
+        since = self.runs_since_kill + 1
+        runs = (*self.runs, run)[-KEPT_RUNS:] if run.known() else self.runs
+        floor = self.floor if since < KEPT_RUNS else 0
+        return Past(runs=runs, floor=floor, runs_since_kill=since if floor else 0)
+
+    def after_kill(self, floor: int) -> "Past":
+        return Past(runs=self.runs, floor=max(floor, self.floor))
+
+    def learned(self, resource: str) -> int | None:
+        """A size for a job that states none."""
+        samples = self._samples(resource)[-_RECENT_RUNS:]
+        size = rounded_up(resource, 1.5 * max(samples, default=0))
+        if resource == MEMORY and (size or self.floor):
+            return max(size, self.floor, _LEAST_LEARNED_MEMORY)
+        return size or None
+
+    def predicted(self, resource: str) -> int | None:
+        """What the next run will use, whatever the job states."""
+        samples = sorted(self._samples(resource))
+        if len(samples) < 2 or (self.floor and self.runs_since_kill < _RECENT_RUNS):
+            return None
+        rank = math.ceil(0.95 * len(samples)) if len(samples) >= 10 else len(samples)
+        return rounded_up(resource, samples[rank - 1] * 115 / 100)
+
+    def _samples(self, resource: str) -> list[int]:
+        return [amount for run in self.runs if (amount := run.memory if resource == MEMORY else run.cpu)]

@@ -1,0 +1,149 @@
+"""Answers one row: is the work that it stands for released?"""
+
+from typing import NamedTuple
+
+from qex.api import versions
+from qex.api.job import Job
+from qex.api.job_status import Landed, ReleaseRow, Work
+from qex.api.names import RELEASED_ANNOTATION, RELEASED_FOR_TARGET_PREFIX
+from qex.api.reasons import Answer
+from qex.api.release_target import Probe, ReleaseTarget
+from qex.api.text import is_word, one_line
+from qex.planner.draft import Draft
+from qex.planner.outside import Observation
+from qex.planner.releases.landing import is_commit
+from qex.planner.releases.targets import Targets
+
+
+class Finding(NamedTuple):
+    answer: Answer
+    message: str
+    version: str = ""
+
+
+def _released(version: str) -> Finding:
+    return Finding(Answer.RELEASED, "", version)
+
+
+PENDING = Finding(Answer.NO_ANSWER_YET, "a machine is awaited, and its first probe is pending.")
+_NOT_A_WORD = Finding(Answer.NOT_ANSWERED, "its acknowledgement is not one word. Acknowledge it again with a version.")
+
+
+def _unusable_target(draft: Draft, row: ReleaseRow, target: ReleaseTarget | None) -> Finding | None:
+    if not row.target:
+        advice = "Mark one as default, or name one in consumes."
+        return Finding(Answer.NOT_ANSWERED, f"the repository has no single ReleaseTarget to choose. {advice}")
+    if target is None:
+        return Finding(Answer.NOT_ANSWERED, f"ReleaseTarget {row.target} does not exist. Apply it.")
+    if unreadable := draft.snapshot.unreadable.get(target.uid):
+        return Finding(Answer.NOT_ANSWERED, f"the ReleaseTarget cannot be read ({unreadable.error}).")
+    return None
+
+
+def _unanswered(seen: Observation | None) -> Finding:
+    if seen is None:
+        return PENDING
+    return Finding(Answer.NOT_ANSWERED, f"its probe failed: {one_line(seen.problem or '', 450).rstrip('.')}.")
+
+
+def _human_step(target: ReleaseTarget, command: str) -> Finding:
+    action = one_line(target.spec.human_step.action).rstrip(".") if target.spec.human_step else ""
+    return Finding(Answer.AWAITING_HUMAN_STEP, f"a person must {action}, then run `qex acknowledge {command}`.")
+
+
+def _not_yet(what: str) -> Finding:
+    return Finding(Answer.NOT_RELEASED, f"a machine is awaited, and {what}.")
+
+
+def for_awaited(draft: Draft, targets: Targets, job: Job, row: ReleaseRow) -> Finding:
+    target = targets.named(job.namespace, row.target)
+    if unusable := _unusable_target(draft, row, target):
+        return unusable
+    assert target is not None
+    try:
+        accepts = versions.parse_range(row.wanted)
+    except ValueError as error:
+        return Finding(Answer.NOT_ANSWERED, f"{error}.")
+    acknowledged = (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "").strip()
+    if is_word(acknowledged) and accepts(acknowledged):
+        return _released(acknowledged)
+    if target.spec.probe is None:
+        return (
+            _NOT_A_WORD if acknowledged and not is_word(acknowledged) else _human_step(target, f"{row.target} VERSION")
+        )
+    targets.ask(target, job)
+    seen = targets.observation(target)
+    if seen is None or seen.problem:
+        return _unanswered(seen)
+    version = next(filter(accepts, reversed(seen.versions)), None)
+    return _released(version) if version else _not_yet(f"no published version is {row.wanted}")
+
+
+def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, producer: Job | None) -> Finding:
+    work, target = row.work, targets.named(job.namespace, row.target)
+    # With the producer deleted, the waiting job is the only place left for an acknowledgement.
+    annotations = (producer or job).metadata.annotations or {}
+    acknowledged = annotations.get(RELEASED_FOR_TARGET_PREFIX + row.target, "").strip()
+    if work and acknowledged:
+        return _released(acknowledged) if is_word(acknowledged) else _NOT_A_WORD
+    if unusable := _unusable_target(draft, row, target):
+        return unusable
+    assert target is not None
+    if work is None:
+        return Finding(Answer.NO_ANSWER_YET, f"job {row.dependency} has not succeeded yet.")
+    command = f"{row.target} VERSION --job {row.dependency if producer else job.name}"
+    if work.unusable:
+        cause = f"the {work.unusable} that job {row.dependency} reported is not usable"
+        return Finding(Answer.NOT_ANSWERED, f"{cause}. `qex acknowledge {command}` settles it.")
+    not_landed = Finding(
+        Answer.NOT_LANDED, f"the work of job {row.dependency} is not known to be merged. `qex land` says that it is."
+    )
+    probe = target.spec.probe
+    if probe is None:
+        return _human_step(target, command) if work.landed else not_landed
+    if work.landed is None and not work.version:
+        seen = targets.observation(target) if probe.github else None
+        return _unanswered(seen) if seen and seen.problem else not_landed
+
+    commit = work.landed.commit if work.landed and not work.version and (probe.git or probe.github) else ""
+    targets.ask(target, job, commit=commit)
+    seen = targets.observation(target)
+    if seen is None or seen.problem:
+        return _unanswered(seen)
+    if work.version:
+        finding = _by_version(work, seen, command)
+        return finding if work.landed or finding.answer is Answer.RELEASED else not_landed
+    assert work.landed is not None
+    if commit:
+        return _by_commit(commit, seen)
+    if probe.github and work.landing and not is_commit(work.landing):
+        return not_landed if work.landing in seen.merges else PENDING
+    return _by_baseline(draft, row.target, work.landed, probe, seen, command)
+
+
+def _by_version(work: Work, seen: Observation, command: str) -> Finding:
+    if published := next((each for each in seen.versions if versions.same(each, work.version)), None):
+        return _released(published)
+    comparable = seen.versions and versions.is_version(work.version)
+    if comparable and not seen.complete and versions.compare(seen.versions[-1], work.version) > 0:
+        cause = f"the source names only its latest version, which is past {work.version}"
+        return _not_yet(f"{cause}. If that was published, `qex acknowledge {command}` settles it")
+    return _not_yet(f"version {work.version} is not published")
+
+
+def _by_commit(commit: str, seen: Observation) -> Finding:
+    if commit not in seen.containing:
+        return PENDING
+    version = seen.containing[commit]
+    return _released(version) if version else _not_yet(f"no release contains commit {commit}")
+
+
+def _by_baseline(draft: Draft, target: str, landed: Landed, probe: Probe, seen: Observation, command: str) -> Finding:
+    baseline = next((each.version for each in landed.baselines if each.target == target), None)
+    if baseline is None:
+        if not draft.reached(landed.at + probe.interval):
+            return PENDING
+        cause = "no probe answered within an interval of the landing, so qex cannot tell which version has the work"
+        return Finding(Answer.NOT_ANSWERED, f"{cause}. `qex acknowledge {command}` settles it.")
+    newer = next((each for each in seen.versions if not baseline or versions.compare(each, baseline) > 0), None)
+    return _released(newer) if newer else _not_yet(f"nothing is published after {baseline or 'the landing'}")

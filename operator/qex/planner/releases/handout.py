@@ -1,0 +1,55 @@
+"""The file $QEX_RELEASES, in which a job learns what to pin and when to move the pin."""
+
+import json
+from fnmatch import fnmatchcase
+
+from qex.api.job import Job
+from qex.api.job_status import ReleaseRow
+from qex.api.queue import Adoption
+from qex.api.reasons import Answer
+from qex.planner.draft import Draft
+
+_VALUES = ("dependency", "repository", "branch", "commit", "target", "version")
+
+
+def values(row: ReleaseRow) -> dict[str, str]:
+    return {name: getattr(row, name) for name in _VALUES}
+
+
+def adoption(draft: Draft, job: Job) -> Adoption:
+    policy, repository = draft.policy(job).adoption, job.spec.repository
+    rules = (rule.adoption for rule in policy.repositories if repository and fnmatchcase(repository, rule.match))
+    return job.spec.adoption or next(rules, policy.default)
+
+
+def unreleased(job: Job) -> list[ReleaseRow]:
+    return [row for row in job.status.releases if row.answer is not Answer.RELEASED]
+
+
+def pins(job: Job) -> list[ReleaseRow]:
+    """The dependencies that keep the job's change request a draft. A person's step could take for ever."""
+    return [row for row in unreleased(job) if row.dependency and row.probed] if job.spec.repository else []
+
+
+def note(draft: Draft, job: Job) -> str | None:
+    rows = [row for row in job.status.releases if row.dependency]
+    if job.status.moves_pin:
+        rows = [row for row in rows if row.answer is Answer.RELEASED]
+    elif unreleased(job) or adoption(draft, job) is not Adoption.FAST:
+        return None
+    return "\n".join(f"{row.target} {row.version} is released. {row.instructions}" for row in rows) or None
+
+
+def text(draft: Draft, job: Job) -> str | None:
+    if not job.status.releases and not job.spec.repository:
+        return None
+    content: dict[str, object] = {
+        "releases": [values(row) | {"instructions": row.instructions} for row in job.status.releases]
+    }
+    if job.spec.repository:
+        pinned = ", ".join(row.target for row in pins(job))
+        why = f"it pins unreleased work of {pinned}" if pinned else "spec.draft asks for one" if job.spec.draft else ""
+        content |= {"draft": bool(why), "draftReason": why}
+    if words := note(draft, job):
+        content["note"] = words
+    return json.dumps(content, indent=2)

@@ -1,0 +1,83 @@
+"""Ends what should not be queued, stops what no job owns, and deletes finished jobs in their time."""
+
+from collections import Counter, defaultdict
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.reasons import ACTIVE, FINAL, Phase
+from qex.planner import endings
+from qex.planner.decisions import Delete, Notify, Remove, Stop
+from qex.planner.draft import Draft
+from qex.planner.workloads import Role, State, Workload
+
+# Reading every finished job costs as much as the rest of a pass, and nothing about it is urgent.
+_EVERY = 0.5
+
+
+def end_withdrawn(draft: Draft) -> None:
+    """Jobs that are not running and were cancelled, or that can never be read."""
+    unreadable = draft.snapshot.unreadable
+    for key in list(draft.live) if unreadable else draft.involved:
+        job = draft.live.get(key)
+        if job is None or key in draft.active or job.spec.github:
+            continue
+        if job.spec.cancel:
+            draft.finish(job, endings.cancelled(job))
+        elif (problem := unreadable.get(job.uid)) and not problem.editable:
+            draft.finish(job, endings.invalid(problem.error))
+
+
+def _owner(draft: Draft, workload: Workload) -> Job | None:
+    job = draft.snapshot.jobs.get((workload.tag.namespace, workload.tag.job or ""))
+    return job if job and job.metadata.uid == workload.tag.job_uid else None
+
+
+def stop_strays(draft: Draft) -> None:
+    for workload in draft.workloads:
+        if workload.tag.role is Role.JOB and not workload.stopping:
+            job = _owner(draft, workload)
+            if job is None:
+                draft.do(Remove(workload))
+            elif job.status.phase not in ACTIVE or job.status.runner != workload.name:
+                draft.do(Stop(workload))
+
+
+def tidy(draft: Draft) -> None:
+    if not draft.reached(draft.plan.carry.tidied_at + _EVERY):
+        return
+    draft.plan.carry.tidied_at = draft.now
+    for site in draft.snapshot.sites.values():
+        for workload in site.workloads.values():
+            if workload.state is State.ENDED and workload.tag.role is Role.JOB and _owner(draft, workload) is None:
+                draft.do(Remove(workload))
+
+    depended_on = _depended_on(draft)
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, job in draft.snapshot.jobs.items():
+        if (phase := job.status.phase) and phase in FINAL:
+            counts[job.queue_name][phase] += 1
+            if job.status.notify:
+                draft.do(Notify(job))
+            elif key not in depended_on and draft.reached(_kept_until(draft, job)):
+                draft.do(Delete(job))
+    for queue in draft.snapshot.queues.values():
+        draft.set_status(queue, finished=dict(counts[queue.name]) or None)
+
+
+def _depended_on(draft: Draft) -> set[Key]:
+    """By jobs whose ending is not stored yet."""
+    keys = set()
+    for key in draft.involved:
+        job = draft.job(key)
+        assert job is not None
+        original = [job.status.duplicate_of.name] if job.status.duplicate_of else []
+        keys |= {(key[0], name) for name in (*job.spec.needs, *job.spec.after, *original)}
+    return keys
+
+
+def _kept_until(draft: Draft, job: Job) -> float:
+    ttl = job.spec.ttl_after_finished
+    if ttl is None:
+        ttl = draft.defaults(job).ttl_after_finished
+    window = job.spec.dedupe_window if job.status.phase is Phase.SUCCEEDED and not job.status.duplicate_of else None
+    return (job.status.finished_at or job.metadata.creation_timestamp) + max(ttl, window or 0)
