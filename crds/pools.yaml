@@ -243,6 +243,7 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                    description: Unset while a runner is being tried again.
                   failures:
                     maximum: 2147483647
                     minimum: 0
@@ -250,10 +251,14 @@ spec:
                   cause:
                     maxLength: 2048
                     type: string
+                  revision:
+                    description: Of the Pool and its Profile. Editing either ends the backoff.
+                    maxLength: 512
+                    type: string
                 required:
-                - until
                 - failures
                 - cause
+                - revision
                 type: object
                 description: Set when runners fail, until one takes a job.
               cold:

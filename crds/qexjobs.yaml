@@ -578,6 +578,10 @@ spec:
                 description: The cause, then what you can do.
                 maxLength: 2048
                 type: string
+              queue:
+                maxLength: 512
+                type: string
+                description: Its Pool's Queue, if that is not `spec.queue`.
               claim:
                 additionalProperties:
                   maxLength: 40
@@ -702,6 +706,9 @@ spec:
                     instructions:
                       maxLength: 4000
                       type: string
+                    probed:
+                      description: The target has a probe, or had one when it was last seen.
+                      type: boolean
                     since:
                       format: date-time
                       maxLength: 40
@@ -886,6 +893,7 @@ spec:
                     maxLength: 40
                     type: string
                   timedOut:
+                    description: It is being stopped for its `timeout`, or for `maxQueueTime` if it has not started.
                     type: boolean
                 required:
                 - number
@@ -1110,8 +1118,8 @@ spec:
               movesPin:
                 description: It has been queued once more, to move a git pin.
                 type: boolean
-              notified:
-                description: The Queue's `onStop` has been dealt with.
+              notify:
+                description: The Queue's `onStop` has yet to be told.
                 type: boolean
             type: object
         required:

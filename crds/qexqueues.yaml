@@ -478,6 +478,12 @@ spec:
                   type: string
                 maxProperties: 64
                 type: object
+              largestMachine:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
               queued:
                 maximum: 2147483647
                 minimum: 0

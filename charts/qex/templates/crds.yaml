@@ -580,6 +580,10 @@ spec:
                 description: The cause, then what you can do.
                 maxLength: 2048
                 type: string
+              queue:
+                maxLength: 512
+                type: string
+                description: Its Pool's Queue, if that is not `spec.queue`.
               claim:
                 additionalProperties:
                   maxLength: 40
@@ -704,6 +708,9 @@ spec:
                     instructions:
                       maxLength: 4000
                       type: string
+                    probed:
+                      description: The target has a probe, or had one when it was last seen.
+                      type: boolean
                     since:
                       format: date-time
                       maxLength: 40
@@ -888,6 +895,7 @@ spec:
                     maxLength: 40
                     type: string
                   timedOut:
+                    description: It is being stopped for its `timeout`, or for `maxQueueTime` if it has not started.
                     type: boolean
                 required:
                 - number
@@ -1112,8 +1120,8 @@ spec:
               movesPin:
                 description: It has been queued once more, to move a git pin.
                 type: boolean
-              notified:
-                description: The Queue's `onStop` has been dealt with.
+              notify:
+                description: The Queue's `onStop` has yet to be told.
                 type: boolean
             type: object
         required:
@@ -1598,6 +1606,12 @@ spec:
                 maxProperties: 64
                 type: object
               used:
+                additionalProperties:
+                  maxLength: 40
+                  type: string
+                maxProperties: 64
+                type: object
+              largestMachine:
                 additionalProperties:
                   maxLength: 40
                   type: string
@@ -2350,6 +2364,7 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                    description: Unset while a runner is being tried again.
                   failures:
                     maximum: 2147483647
                     minimum: 0
@@ -2357,10 +2372,14 @@ spec:
                   cause:
                     maxLength: 2048
                     type: string
+                  revision:
+                    description: Of the Pool and its Profile. Editing either ends the backoff.
+                    maxLength: 512
+                    type: string
                 required:
-                - until
                 - failures
                 - cause
+                - revision
                 type: object
                 description: Set when runners fail, until one takes a job.
               cold:
