@@ -1,0 +1,96 @@
+"""The warm runner in a container: a shell that waits for one job, and then becomes it.
+
+The protocol:
+
+1. The backend starts `PROGRAM` as the container's command, with $QEX_OUTPUTS set and `FOLDER` writable by any user.
+   It sleeps on a FIFO, and exits with NO_SHELL if the image lacks one of `TOOLS`. If the image lacks /bin/sh
+   itself, the backend reports NO_SHELL in its place.
+2. The backend records the job's tag, so that a restart finds the runner taken.
+3. It executes `delivery(launch)` in the container (or `piped_delivery`, which keeps a long job off the command
+   line). The job's text is linked into place only once it is whole, and only the first link can succeed, so a
+   delivery may be cut short or repeated at any point. Exit 0: the runner has this job. `TAKEN`: it has another.
+   Anything else proves nothing, for a quick job ends the container under the delivery.
+4. The shell replaces itself with the job, whose output, signals and exit code are then the container's.
+5. Once the container has ended, `never_ran(outputs)` tells from $QEX_OUTPUTS whether the job was started.
+"""
+
+from shlex import join, quote
+
+from qex.planner.launch import NO_SHELL, Launch
+
+SHELL = "/bin/sh"
+FOLDER = "/qex/run"
+TOOLS = ("env", "head", "ln", "mkdir", "mkfifo", "wc")
+TAKEN = 3
+IDLE = "it ended before it had a job"
+
+_NEVER_RAN = "qex-runner: "
+_NOT_FOUND = 127
+_SET_BY_QEX = {"QEX_OUTPUTS", "QEX_RELEASES", "QEX_JOB", "QEX_NAMESPACE", "QEX_CACHE", "QEX_SEED"}
+# Linux takes 128 KiB in one argument, and a character has up to four bytes.
+_PIECE = 30_000
+
+# The FIFO is open before the first look for the job, so no wake-up is lost.
+_WAIT = f"""\
+trap 'exit 0' TERM INT
+echo '{_NEVER_RAN}{IDLE}' > "$QEX_OUTPUTS"
+for qex_tool in {" ".join(TOOLS)}; do command -v $qex_tool > /dev/null || exit {NO_SHELL}; done
+mkfifo {FOLDER}/wake || exit 1
+exec 3<> {FOLDER}/wake
+until [ -e {FOLDER}/job ]; do read -r qex_woken <&3; done
+exec 3<&-
+qex_refuse() {{ printf '{_NEVER_RAN}%s\\n' "$2" > "$QEX_OUTPUTS"; exit "$1"; }}
+. {FOLDER}/job
+"""
+
+PROGRAM = (SHELL, "-c", _WAIT)
+
+_DELIVER = f"""\
+cd {FOLDER} || exit 1
+mark=$1 size=$2
+shift 2
+if [ $# -gt 0 ]; then printf %s "$@"; else head -c "$size"; fi > part.$$
+[ $(wc -c < part.$$) -eq "$size" ] || exit 1
+ln part.$$ job 2> /dev/null
+read -r first < job || exit 1
+[ "$first" = "$mark" ] || exit {TAKEN}
+[ ! -p wake ] || echo 1<> wake
+"""
+
+
+def delivery(launch: Launch) -> list[str]:
+    """The command that gives a runner its job."""
+    argv, text = piped_delivery(launch)
+    whole = text.decode()
+    return argv + [whole[start : start + _PIECE] for start in range(0, len(whole), _PIECE)]
+
+
+def piped_delivery(launch: Launch) -> tuple[list[str], bytes]:
+    """The same command, and its standard input, which need not be closed."""
+    mark = f"# {launch.tag.job_uid} {launch.tag.admission}"
+    text = f"{mark}\n{_job_text(launch)}\n".encode(errors="replace")
+    return [SHELL, "-c", _DELIVER, "qex", mark, str(len(text))], text
+
+
+def never_ran(outputs: str) -> str | None:
+    """Why an ended runner started no job: `IDLE`, or what is wrong with the job, which is then REFUSED."""
+    return outputs.removeprefix(_NEVER_RAN).strip() if outputs.startswith(_NEVER_RAN) else None
+
+
+def _job_text(launch: Launch) -> str:
+    assert launch.argv is not None
+    program = launch.argv[0]
+    env = {each.name: each.value or "" for each in launch.env if each.name not in _SET_BY_QEX}
+    env["QEX_JOB"] = launch.tag.job or ""
+    lines = []
+    if folder := launch.working_dir:
+        refusal = quote(f"cannot enter the working directory {folder}")
+        lines.append(f"mkdir -p -- {quote(folder)} && cd -- {quote(folder)} || qex_refuse 1 {refusal}")
+    search = f"PATH={quote(env['PATH'])}; " if "PATH" in env else ""
+    refusal = quote(f"{program}: command not found")
+    lines.append(f"({search}command -v -- {quote(program)}) > /dev/null || qex_refuse {_NOT_FOUND} {refusal}")
+    # `env` sets names that a shell cannot, but would take a program with "=" in its name for one more variable.
+    argv = (SHELL, "-c", 'exec "$@"', "sh", *launch.argv) if "=" in program else launch.argv
+    lines += [': > "$QEX_OUTPUTS"', "exec env -- " + join([*(f"{name}={value}" for name, value in env.items()), *argv])]
+    text = "\n".join(lines)
+    return "qex_refuse 1 'its command or environment holds a NUL character'" if "\0" in text else text
