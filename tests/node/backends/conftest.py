@@ -1,0 +1,45 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from support.backends import Driver
+from support.space import Space
+
+AT_ONCE = 12
+
+
+def kind_of(item):
+    return getattr(item, "callspec", None) and item.callspec.params.get("driver")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests of one backend in one module together, so that its driver starts once."""
+    places = [place for place, item in enumerate(items) if kind_of(item)]
+    for module in {items[place].module for place in places}:
+        own = [place for place in places if items[place].module is module]
+        for place, item in zip(own, sorted((items[place] for place in own), key=kind_of), strict=True):
+            items[place] = item
+
+
+@pytest.fixture(scope="module")
+def driver(request, cluster, tmp_path_factory):
+    with (
+        closing(Space(cluster)) as space,
+        closing(Driver(request.param, space, tmp_path_factory.mktemp("state"))) as driver,
+    ):
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def outcomes(request, driver):
+    """Starts every selected scenario of this module and backend, since each spends its time waiting."""
+    scenarios = [
+        item.function.scenario
+        for item in request.session.items
+        if item.module is request.module and kind_of(item) == driver.kind and hasattr(item.function, "scenario")
+    ]
+    pool = ThreadPoolExecutor(AT_ONCE)
+    yield {scenario: pool.submit(scenario, driver) for scenario in scenarios}
+    pool.shutdown(cancel_futures=True)
