@@ -1,0 +1,209 @@
+"""Turns commands that return at once into steps that are taken in order, and retried until they hold."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+from qex.api.queue import BackendName
+from qex.backends.interface import Surroundings
+from qex.backends.onehost.errors import Later, NotYet, Refused
+from qex.kube.mirror import Mirror
+from qex.planner.launch import Launch
+from qex.planner.workloads import Cause, Ending, Machine, Role, Site, State, Workload
+
+log = logging.getLogger(__name__)
+
+NO_RELEASES = '{"releases": []}'
+OUTPUTS_LIMIT = 4096
+
+_FIRST_RETRY = 0.25
+_SLOWEST_RETRY = 4
+
+
+class Step(Enum):
+    CREATE = auto()
+    HAND_OVER = auto()
+    RELEASES = auto()
+    STOP = auto()
+    TIDY = auto()
+    REMOVE = auto()
+
+
+@dataclass
+class _Errand:
+    steps: dict[Step, Callable[[], Awaitable[None]]] = field(default_factory=dict)
+    nudge: asyncio.Event = field(default_factory=asyncio.Event)
+    task: asyncio.Task[None] | None = None
+
+
+class OneHostBackend(ABC):
+    name: BackendName
+    mirrors: Sequence[Mirror[Any]] = ()
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._machines: dict[str, Machine] = {}
+        self._workloads: dict[str, Workload] = {}
+        self._problem: str | None = None
+        self._listed = asyncio.Event()
+        self._errands: dict[str, _Errand] = {}
+        self._releases: dict[str, str] = {}
+
+    async def run(self) -> None:
+        try:
+            await self._watch()
+        finally:
+            for errand in self._errands.values():
+                if errand.task:
+                    errand.task.cancel()
+
+    async def listed(self) -> None:
+        await self._listed.wait()
+
+    def site(self) -> Site:
+        return Site(self._machines, self._workloads, self._problem)
+
+    def launch(self, launch: Launch) -> None:
+        if launch.name not in self._workloads:
+            machine = next(iter(self._machines), None)
+            self._report(Workload(launch.name, self.name, launch.tag, State.STARTING, time.time(), machine=machine))
+            self._order(launch.name, Step.CREATE, lambda: self._create(launch))
+
+    def hand_over(self, launch: Launch) -> None:
+        runner = self._workloads.get(launch.name)
+        if runner and runner.tag.role is Role.RUNNER and not (runner.ending or runner.stopping):
+            self._update(launch.name, tag=launch.tag, state=State.STARTING, started_at=None)
+            self._order(launch.name, Step.HAND_OVER, lambda: self._hand_over(launch))
+
+    def set_releases(self, name: str, text: str) -> None:
+        workload = self._workloads.get(name)
+        if workload and not workload.ending and self._releases.get(name) != text:
+            self._releases[name] = text
+            self._order(name, Step.RELEASES, lambda: self._write_releases(name, text))
+
+    def stop(self, name: str) -> None:
+        workload = self._workloads.get(name)
+        if workload and not (workload.ending or workload.stopping):
+            self._update(name, stopping=True)
+            self._drop(name, Step.CREATE, Step.HAND_OVER, Step.RELEASES)
+            self._order(name, Step.STOP, lambda: self._stop(name))
+
+    def remove(self, name: str) -> None:
+        if name in self._workloads and not self._pending(name, Step.REMOVE):
+            self.stop(name)
+            self._order(name, Step.REMOVE, lambda: self._remove(name))
+
+    @abstractmethod
+    async def _watch(self) -> None:
+        """Finds what is there, sets `_listed`, and follows it for ever."""
+
+    @abstractmethod
+    async def _create(self, launch: Launch) -> None: ...
+
+    @abstractmethod
+    async def _hand_over(self, launch: Launch) -> None: ...
+
+    @abstractmethod
+    async def _write_releases(self, name: str, text: str) -> None: ...
+
+    @abstractmethod
+    async def _stop(self, name: str) -> None:
+        """Sees to it that the workload ends, even one that was never created."""
+
+    @abstractmethod
+    async def _delete(self, name: str) -> None:
+        """Deletes what is left of a workload that has ended, if anything is."""
+
+    def _report(self, workload: Workload) -> None:
+        if self._workloads.get(workload.name) != workload:
+            self._workloads[workload.name] = workload
+            self._surroundings.changed()
+
+    def _update(self, name: str, **changes: Any) -> None:
+        """An ending is final."""
+        if (workload := self._workloads.get(name)) and not workload.ending:
+            self._report(replace(workload, **changes))
+
+    def _end(self, name: str, ending: Ending, **changes: Any) -> None:
+        self._update(name, state=State.ENDED, ending=ending, problem=None, pulling=False, **changes)
+        self._releases.pop(name, None)
+        self._drop(name, Step.CREATE, Step.HAND_OVER, Step.RELEASES, Step.STOP)
+
+    def _disrupt(self, name: str, message: str) -> None:
+        self._end(name, Ending(Cause.DISRUPTED, time.time(), message=message))
+
+    def _set_problem(self, problem: str | None) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            self._surroundings.changed()
+
+    async def _remove(self, name: str) -> None:
+        if not self._workloads[name].ending:
+            raise Later
+        await self._delete(name)
+        del self._workloads[name]
+        self._surroundings.changed()
+
+    def _pending(self, name: str, step: Step) -> bool:
+        return name in self._errands and step in self._errands[name].steps
+
+    def _order(self, name: str, step: Step, act: Callable[[], Awaitable[None]]) -> None:
+        errand = self._errands.setdefault(name, _Errand())
+        errand.steps[step] = act
+        errand.nudge.set()
+        errand.task = errand.task or asyncio.create_task(self._carry_out(name, errand))
+
+    def _drop(self, name: str, *steps: Step) -> None:
+        if errand := self._errands.get(name):
+            for step in steps:
+                errand.steps.pop(step, None)
+            errand.nudge.set()
+
+    def _nudge_all(self) -> None:
+        for errand in self._errands.values():
+            errand.nudge.set()
+
+    async def _carry_out(self, name: str, errand: _Errand) -> None:
+        await self._listed.wait()
+        delay = _FIRST_RETRY
+        while errand.steps:
+            errand.nudge.clear()
+            step = min(errand.steps, key=lambda each: each.value)
+            act = errand.steps[step]
+            if await self._holds(name, step, act):
+                delay = _FIRST_RETRY
+                if errand.steps.get(step) is act:
+                    del errand.steps[step]
+            else:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(delay):
+                        await errand.nudge.wait()
+                delay = min(delay * 2, _SLOWEST_RETRY)
+        del self._errands[name]
+
+    async def _holds(self, name: str, step: Step, act: Callable[[], Awaitable[None]]) -> bool:
+        try:
+            self._surroundings.kube.fence()
+            await act()
+        except Refused as refusal:
+            ending = Ending(Cause.REFUSED, time.time(), refusal.exit_code, str(refusal))
+            if step is Step.HAND_OVER:
+                await self._holds(name, Step.STOP, lambda: self._stop(name))
+            self._end(name, ending, started_at=None)
+        except NotYet as delay:
+            self._update(name, problem=delay.problem)
+            return False
+        except Later:
+            return False
+        except Exception as error:  # a full disk, an engine that is away, a lost Lease: none may end the loop
+            log.warning("%s of %s failed, and will be tried again: %s", step.name.lower(), name, error)
+            if step in (Step.CREATE, Step.HAND_OVER):
+                self._update(name, problem=NotYet(str(error) or type(error).__name__).problem)
+            return False
+        return True

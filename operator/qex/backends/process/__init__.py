@@ -1,0 +1,5 @@
+"""Runs jobs as process groups on the operator's own machine, as the operator's own user."""
+
+from qex.backends.process.backend import ProcessBackend
+
+__all__ = ["ProcessBackend"]

@@ -1,0 +1,227 @@
+"""Starts a supervisor for each workload, and reports what their folders say."""
+
+import asyncio
+import os
+import time
+from collections.abc import Collection
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from qex.api.base import Model
+from qex.api.queue import BackendName
+from qex.api.text import one_line
+from qex.backends.interface import Surroundings
+from qex.backends.onehost.base import NO_RELEASES, OneHostBackend, Step
+from qex.backends.onehost.environment import Environment
+from qex.backends.onehost.host import Host
+from qex.backends.onehost.template import Container, Spec, honoured
+from qex.backends.process.folder import TRASH_PREFIX, Folder, discard, head, is_alive
+from qex.planner.launch import Launch
+from qex.planner.workloads import Cause, Ending, Role, Sample, State, Tag, Use, Workload
+
+INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
+"""All that a job gets of the operator's environment, which may hold credentials."""
+
+_SURVEY_EVERY = 10
+
+
+class _Template(Model):
+    spec: Spec[Container] = Spec[Container]()
+
+
+class ProcessBackend(OneHostBackend):
+    name = BackendName.PROCESS
+
+    def __init__(self, surroundings: Surroundings, state_dir: Path) -> None:
+        super().__init__(surroundings)
+        self._home = state_dir.absolute() / sha256(surroundings.installation.encode()).hexdigest()[:12]
+        self._runs = self._home / "runs"
+        self._caches = self._home / "caches"
+        self._host = Host()
+        self._machine = self._host.machine()
+        self._machines[self._machine.name] = self._machine
+        self._news: dict[str, int] = {}
+
+    async def read_log(self, name: str, limit: int) -> bytes:
+        return await asyncio.to_thread(head, self._folder(name).log, limit)
+
+    async def sample(self) -> Sample:
+        uses = {}
+        for name in self._news:
+            if use := self._folder(name).status().get("use"):
+                uses[name] = Use(use["memory"] or None, use["cpu"], use["peak"] or None)
+        return Sample(uses, {self._machine.name: self._host.health()})
+
+    async def prune_caches(self, profile_uids: Collection[str]) -> None:
+        for cache in list(self._caches.glob("*")):
+            if cache.name not in profile_uids:
+                self._surroundings.kube.fence()
+                await asyncio.to_thread(discard, cache)
+
+    async def _watch(self) -> None:
+        try:
+            while True:
+                try:
+                    await self._survey()
+                    self._set_problem(None)
+                except OSError as error:
+                    self._set_problem(one_line(f"the state folder cannot be used: {error}; change --state-dir"))
+                self._listed.set()
+                await asyncio.sleep(_SURVEY_EVERY)
+        finally:
+            for name in list(self._news):
+                self._stop_listening(name)
+
+    async def _survey(self) -> None:
+        """Adopts what an earlier operator left. It also notices a killed supervisor on macOS, whose FIFOs do not."""
+        self._make_home()
+        for name in os.listdir(self._runs):
+            if name not in self._workloads and not self._pending(name, Step.TIDY):
+                if name.startswith(TRASH_PREFIX) or not self._adopt(name):
+                    self._sweep(name)
+                await asyncio.sleep(0)
+        for name in list(self._news):
+            self._refresh(name)
+
+    def _make_home(self) -> None:
+        self._home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (self._home, self._runs, self._caches):
+            folder.mkdir(mode=0o700, exist_ok=True)
+
+    def _sweep(self, name: str) -> None:
+        async def sweep() -> None:
+            if name not in self._workloads:
+                await asyncio.to_thread(discard, self._runs / name)
+
+        self._order(name, Step.TIDY, sweep)
+
+    def _adopt(self, name: str) -> bool:
+        """False if nothing of that name runs, or ever ran."""
+        folder = self._folder(name)
+        if not ((birth := folder.birth()) and (self._listen(name) or folder.status())):
+            return False
+        tag = Tag.model_validate(birth["tag"])
+        self._report(Workload(name, self.name, tag, State.STARTING, birth["created_at"]))
+        self._refresh(name)
+        return True
+
+    async def _create(self, launch: Launch) -> None:
+        name, folder = launch.name, self._folder(launch.name)
+        if self._adopt(name):
+            return
+        job = await self._job(launch)
+        if folder.path.exists():
+            await asyncio.to_thread(discard, folder.path)
+        self._surroundings.kube.fence()
+        if self._workloads[name].stopping:
+            return
+        self._make_home()
+        folder.make(launch.tag, self._workloads[name].created_at, launch.releases or NO_RELEASES)
+        if launch.argv:
+            folder.give(job)
+        await asyncio.to_thread(folder.start_supervisor)
+        self._listen(name)
+        self._refresh(name)
+
+    async def _hand_over(self, launch: Launch) -> None:
+        job, folder = await self._job(launch), self._folder(launch.name)
+        self._surroundings.kube.fence()
+        if launch.releases:
+            folder.write_releases(launch.releases)
+        if not self._workloads[launch.name].stopping:
+            folder.give(job)
+
+    async def _job(self, launch: Launch) -> dict[str, Any]:
+        """What the supervisor needs to know."""
+        folder = self._folder(launch.name)
+        container = next(iter(honoured(_Template, launch.template, self.name).spec.containers), Container())
+        env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        env |= await Environment(launch, self._machine, self._surroundings.secrets).resolve(container)
+        env |= {"QEX_OUTPUTS": str(folder.outputs), "QEX_RELEASES": str(folder.releases)}
+        if launch.cache:
+            slots = {"QEX_CACHE": launch.tag.slot} | ({"QEX_SEED": 1} if launch.cache.seed else {})
+            for variable, slot in slots.items():
+                cache = self._caches / launch.cache.profile_uid / str(slot)
+                cache.mkdir(parents=True, exist_ok=True)
+                env[variable] = str(cache)
+        return {
+            "tag": launch.tag.wire(),
+            "argv": launch.argv,
+            "env": env,
+            "cwd": str(folder.work / (launch.working_dir or container.working_dir or "")),
+            "memory_limit": launch.memory_limit,
+        }
+
+    async def _write_releases(self, name: str, text: str) -> None:
+        self._folder(name).write_releases(text)
+
+    async def _stop(self, name: str) -> None:
+        if name in self._news:
+            self._folder(name).tell_to_stop()
+        elif not self._pending(name, Step.TIDY):
+            self._disrupt(name, "it was stopped before it started")
+
+    async def _delete(self, name: str) -> None:
+        self._stop_listening(name)
+        await asyncio.to_thread(discard, self._runs / name)
+
+    def _folder(self, name: str) -> Folder:
+        return Folder(self._runs / name)
+
+    def _listen(self, name: str) -> bool:
+        """Whether the supervisor is alive."""
+        if name not in self._news:
+            if (news := self._folder(name).listen()) is None:
+                return False
+            self._news[name] = news
+            asyncio.get_running_loop().add_reader(news, self._refresh, name)
+        if not is_alive(self._news[name]):
+            self._stop_listening(name)
+        return name in self._news
+
+    def _stop_listening(self, name: str) -> None:
+        if (news := self._news.pop(name, None)) is not None:
+            asyncio.get_running_loop().remove_reader(news)
+            os.close(news)
+
+    def _refresh(self, name: str) -> None:
+        # In this order: the status of a supervisor that was already dead is its last.
+        alive, folder, workload = self._listen(name), self._folder(name), self._workloads[name]
+        status, job = folder.status(), folder.job()
+        tag = Tag.model_validate(job["tag"]) if job else workload.tag
+        was_runner = folder.birth().get("tag", {}).get("role") == Role.RUNNER
+        idle = tag.role is Role.RUNNER and not job
+        started_at = status.get("ready_at" if idle else "started_at", workload.started_at)
+        facts = {
+            "tag": tag,
+            "started_at": started_at,
+            "handed_over": was_runner and tag.role is Role.JOB and "started_at" in status,
+            "stopping": workload.stopping or folder.told_to_stop,
+            "machine": self._machine.name,
+            "log_file": str(folder.log),
+        }
+        if end := status.get("ending"):
+            self._stop_listening(name)
+            ending = Ending(
+                Cause[end["cause"]], end["at"], end["exit_code"], one_line(end["message"]), folder.read_outputs()
+            )
+            self._end(name, ending, **facts)
+            return
+        self._update(name, state=State.RUNNING if started_at else State.STARTING, problem=None, **facts)
+        if not alive:
+            self._drop(name, Step.HAND_OVER, Step.RELEASES)
+            self._order(name, Step.TIDY, lambda: self._bury(name))
+        elif facts["stopping"] and not workload.stopping:
+            folder.ring()  # the operator that wrote the order may have died before it rang
+
+    async def _bury(self, name: str) -> None:
+        """A workload whose supervisor vanished has ended only once its processes have too."""
+        folder, words = self._folder(name), "its supervisor was killed, or the machine restarted"
+        await asyncio.to_thread(folder.kill_orphans)
+        if folder.path.is_dir():
+            ending = {"cause": Cause.DISRUPTED.name, "at": time.time(), "exit_code": None, "message": words}
+            folder.write_status(folder.status() | {"ending": ending})
+            self._refresh(name)
+        else:
+            self._disrupt(name, "its folder was deleted")

@@ -1,0 +1,164 @@
+"""A workload's folder: all that is known about it, and the operator's side of the talk with its supervisor."""
+
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psutil
+
+from qex.backends.onehost.base import OUTPUTS_LIMIT
+from qex.backends.process import supervisor
+from qex.backends.process.supervisor import BELL, JOB, LOG, NEWS, STATUS, STOP, write_whole
+from qex.planner.launch import STOP_GRACE
+from qex.planner.workloads import Tag
+
+TRASH_PREFIX = ".trash-"
+_BIRTH = "birth.json"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.log = path / LOG
+        self.work = path / "work"
+        self.outputs = path / "outputs"
+        self.releases = path / "releases.json"
+
+    def make(self, tag: Tag, created_at: float, releases: str) -> None:
+        self.path.mkdir(mode=0o700)
+        self.work.mkdir()
+        self.log.touch()
+        self.outputs.touch()
+        os.mkfifo(self.path / NEWS)
+        os.mkfifo(self.path / BELL)
+        self.write_releases(releases)
+        self._write(_BIRTH, {"tag": tag.wire(), "created_at": created_at})
+
+    def birth(self) -> dict[str, Any]:
+        return self._read(_BIRTH)
+
+    def job(self) -> dict[str, Any]:
+        return self._read(JOB)
+
+    def status(self) -> dict[str, Any]:
+        return self._read(STATUS)
+
+    def write_status(self, status: dict[str, Any]) -> None:
+        """Only for a workload whose supervisor is gone."""
+        self._write(STATUS, status)
+
+    def write_releases(self, text: str) -> None:
+        write_whole(str(self.releases), text)
+
+    def give(self, job: dict[str, Any]) -> None:
+        if not (self.path / JOB).exists():
+            self._write(JOB, job)
+        self.ring()
+
+    @property
+    def told_to_stop(self) -> bool:
+        return (self.path / STOP).exists()
+
+    def tell_to_stop(self) -> None:
+        with suppress(FileNotFoundError):
+            (self.path / STOP).touch()
+        self.ring()
+
+    def ring(self) -> None:
+        with suppress(OSError), open(os.open(self.path / BELL, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as bell:
+            bell.write(b".")
+
+    def start_supervisor(self) -> None:
+        """Blocks. The FIFO is opened here, so that the supervisor counts as alive from its very fork."""
+        news = os.open(self.path / NEWS, os.O_RDWR | os.O_NONBLOCK)
+        try:
+            with self.log.open("ab") as log:
+                subprocess.run(
+                    [sys.executable, "-I", "-S", "-Xutf8", supervisor.__file__, self.path, str(news), str(STOP_GRACE)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    cwd="/",
+                    env={name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")},
+                    pass_fds=[news],
+                    start_new_session=True,
+                )
+        finally:
+            os.close(news)
+
+    def listen(self) -> int | None:
+        """A descriptor for `is_alive`, readable when there is news."""
+        try:
+            return os.open(self.path / NEWS, os.O_RDONLY | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def read_outputs(self) -> str:
+        return head(self.outputs, OUTPUTS_LIMIT).decode(errors="replace")
+
+    def kill_orphans(self) -> None:
+        """Blocks. Kills what a dead supervisor left. The recorded id may be a stranger's by now, so it needs proof."""
+        status = self.status()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                is_leader = process.pid == status.get("group") and -2 < status["started_at"] - process.create_time() < 2
+                if is_leader or process.environ().get("QEX_OUTPUTS") == str(self.outputs):
+                    if os.getpgid(process.pid) == status.get("group"):
+                        os.killpg(status["group"], signal.SIGKILL)
+                    process.kill()
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(orjson.loads((self.path / name).read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return {}
+
+    def _write(self, name: str, content: dict[str, Any]) -> None:
+        write_whole(str(self.path / name), orjson.dumps(content).decode())
+
+
+def is_alive(news: int) -> bool:
+    try:
+        while os.read(news, 4096):
+            pass
+    except BlockingIOError:
+        return True
+    return False
+
+
+def head(path: Path, limit: int) -> bytes:
+    """The start of a regular file. The job may have put a link or a FIFO in its place."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return b""
+    try:
+        facts = os.fstat(descriptor)
+        return os.read(descriptor, min(limit, facts.st_size)) if stat.S_ISREG(facts.st_mode) else b""
+    finally:
+        os.close(descriptor)
+
+
+def discard(path: Path) -> None:
+    """Blocks. The name goes in one step, so that a crash leaves no half of a folder under it."""
+    trash = path.with_name(TRASH_PREFIX + uuid.uuid4().hex)
+    try:
+        path.rename(trash)
+    except FileNotFoundError:
+        return
+    shutil.rmtree(trash, ignore_errors=True)
+    # Some build tools make their folders read-only.
+    for parent, folders, _ in os.walk(trash):
+        for folder in (Path(parent, name) for name in folders):
+            with suppress(OSError):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+    shutil.rmtree(trash, ignore_errors=True)
