@@ -2,7 +2,7 @@
 
 from qex.api.job import Job
 from qex.api.job_status import Admission
-from qex.api.quantities import Resources
+from qex.api.quantities import NOTHING, Resources
 from qex.api.reasons import Phase, Reason
 from qex.planner import backoff, endings, expiry, launches, results, statuses
 from qex.planner.decisions import HandOver, Remove, Start, Stop
@@ -148,7 +148,7 @@ def _note_usage(draft: Draft) -> None:
         draft.plan.carry.usage_noted_at = draft.now
     for key in sorted(draft.active):
         job = draft.live[key]
-        admission, noted = job.status.admission, job.status.usage or {}
+        admission, noted = job.status.admission, job.status.usage or NOTHING
         site = admission and draft.snapshot.sites.get(admission.backend)
         use = site.sample.uses.get(admission.runner) if admission and site else None
         if use and (due or not noted):

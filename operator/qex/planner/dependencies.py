@@ -61,7 +61,7 @@ def _depth_first(edges: dict[Key, list[Key]]) -> tuple[list[Key], list[list[Key]
         seen.add(root)
         path = {root: iter(edges[root])}
         while path:
-            key, onward = next(reversed(path.items()))
+            onward = next(reversed(path.values()))
             other = next(onward, None)
             if other is None:
                 order.append(path.popitem()[0])
@@ -75,12 +75,13 @@ def _depth_first(edges: dict[Key, list[Key]]) -> tuple[list[Key], list[list[Key]
 
 
 def _settle(draft: Draft, job: Job) -> Wait | None:
-    if (link := job.status.duplicate_of) and (original := linked_job(draft, job, link)):
-        if (phase := original.status.phase) and phase in FINAL:
-            draft.rest_on(job.key, [original.key])
-            result = {"exit_code": original.status.exit_code, "outputs": original.status.outputs}
-            draft.finish(job, endings.as_duplicate(original, phase), caused_by=original.name, **result)
-            return None
+    twin = job.status.duplicate_of
+    original = linked_job(draft, job, twin) if twin else None
+    if original and (phase := original.status.phase) and phase in FINAL:
+        draft.rest_on(job.key, [original.key])
+        result = {"exit_code": original.status.exit_code, "outputs": original.status.outputs}
+        draft.finish(job, endings.as_duplicate(original, phase), caused_by=original.name, **result)
+        return None
 
     known = {link.name: link for link in job.status.dependencies}
     links: list[Link] = []
@@ -107,8 +108,7 @@ def _settle(draft: Draft, job: Job) -> Wait | None:
     if failed:
         _skip(draft, job, *failed)
         return None
-    duplicate = job.status.duplicate_of and waits.duplicate((job.namespace, job.status.duplicate_of.name))
-    return missing or pending or duplicate
+    return missing or pending or (waits.duplicate((job.namespace, twin.name)) if twin else None)
 
 
 def _skip(draft: Draft, job: Job, link: Link, cause: Job | None) -> None:

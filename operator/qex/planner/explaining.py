@@ -55,7 +55,7 @@ def explain(draft: Draft, admitter: Admitter, waiting: list[Waiting]) -> None:
         elif current and status.message == wait.message and (need is None or status.claim == need.size.claim):
             continue
 
-        explanation = Explanation(job, wait, need and need.size, need.account.name if need else job.queue_name)
+        explanation = Explanation(job, wait, need.size if need else None, need.account.name if need else job.queue_name)
         if key in plan.updates:
             draft.note(statuses.explained(explanation, draft.now))
         else:

@@ -142,10 +142,10 @@ def _budget_wait(need: Need) -> Wait | None:
 
 def _own_work_is_in_the_way(need: Need, seat: Seat, *, only_health: bool) -> bool:
     account = need.account
-    if only_health and _under_pressure(account, seat):
+    own = seat.claimed.get(account.name, {})
+    if _under_pressure(account, seat) and (only_health or not own):
         return False
     memory = need.claim[MEMORY] - seat.memory_in_use.get(account.name, 0)
-    own = seat.claimed.get(account.name, {})
     return not lacking(need.footprint, seat.free, own) and _has_memory(account, seat, memory)
 
 

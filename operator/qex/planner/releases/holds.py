@@ -46,11 +46,11 @@ def _record_landings(draft: Draft, targets: Targets, consumers: list[Job]) -> No
             if target := targets.named(job.namespace, target_name):
                 consumed[job.namespace, name].append(target)
     for key in [key for key, job in draft.snapshot.jobs.items() if job.spec.repository or key in consumed]:
-        job = draft.job(key)
-        if job and job.status.phase is Phase.SUCCEEDED:
-            its_targets = [*targets.of_repository(job), *consumed.get(key, ())]
+        producer = draft.job(key)
+        if producer and producer.status.phase is Phase.SUCCEEDED:
+            its_targets = [*targets.of_repository(producer), *consumed.get(key, ())]
             if its_targets:
-                landing.record(draft, targets, job, its_targets)
+                landing.record(draft, targets, producer, its_targets)
 
 
 def _choose_target(targets: Targets, job: Job, producer: Job) -> str:
@@ -120,9 +120,9 @@ def _answer(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, producer:
         finding = evidence.for_dependency(draft, targets, job, row, producer)
     else:
         finding = evidence.for_awaited(draft, targets, job, row)
-    if finding is evidence.PENDING and row.message and row.answer in (Answer.NOT_RELEASED, Answer.NOT_ANSWERED):
-        if target and targets.observation(target) is None and target.status.last_probe_at:
-            return row  # after a restart, the stored answer stands until the next one
+    restarted = target and target.status.last_probe_at and targets.observation(target) is None
+    if restarted and finding is evidence.PENDING and row.answer in (Answer.NOT_RELEASED, Answer.NOT_ANSWERED):
+        return row  # the stored answer stands until the next one
     row = row.but(
         answer=finding.answer,
         message=finding.message,

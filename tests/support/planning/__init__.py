@@ -1,0 +1,1 @@
+"""The planner with no cluster: builders, and a simulated world that carries out each Plan."""

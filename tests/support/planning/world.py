@@ -1,0 +1,271 @@
+"""A cluster in memory, with a clock that moves only when told to.
+
+Changes pile up until something is read; then passes run until one decides nothing. While time goes by, a pass
+runs only when the planner has asked to be woken, so a forgotten deadline fails a test.
+"""
+
+import itertools
+
+from qex.api.job import Job
+from qex.api.pool import Pool
+from qex.api.profile import Profile
+from qex.api.queue import BackendName, Queue
+from qex.api.reasons import FINAL, Phase
+from qex.api.release_target import ReleaseTarget
+from qex.planner import decisions as do
+from qex.planner import statuses
+from qex.planner.history import Run
+from qex.planner.outside import Observation
+from qex.planner.plan import plan
+from qex.planner.snapshot import Carry, Snapshot
+from qex.planner.workloads import Cause, Ending, Role, State
+from support.planning.backend import Backend
+from support.planning.builders import START, amounts, key_of, machine, sizes
+from support.planning.github import Repository
+
+_REPEATED = (do.Stop, do.HandOver, do.SetReleases, do.PollSoon, do.Remove)
+"""The planner asks for these again until they have happened."""
+
+
+class World:
+    def __init__(self, cpu=4, memory="64Gi", gpu=None, *, machines=None, backend="kubernetes", **queue):
+        self.now = START
+        self.backend = Backend([machine()] if machines is None else machines)
+        self.github = Repository()
+        self.snapshot = Snapshot(
+            default_backend=BackendName(backend), unreadable={}, unwritable={}, history={}, measured={}
+        )
+        self.snapshot.unretirable = set()
+        self.stores = {
+            Job: self.snapshot.jobs,
+            Queue: self.snapshot.queues,
+            Profile: self.snapshot.profiles,
+            Pool: self.snapshot.pools,
+            ReleaseTarget: self.snapshot.targets,
+        }
+        self.actions = []
+        self.writes = 0
+        self.last_plan = None
+        self.reads_back = True
+        """Each status goes through its wire form, as it does through the API server."""
+        self._versions = itertools.count(1)
+        self._manifests = {}
+        self._settled = False
+        self.queue("default", cpu, memory, gpu, **queue)
+
+    # What people do
+
+    def apply(self, kind, name, **spec):
+        key = key_of(name) if kind.namespaced else ("", name)
+        self._manifests[kind, key] = spec
+        self._create(kind.model_validate({"metadata": {"namespace": key[0], "name": key[1]}, "spec": spec}))
+
+    def submit(self, *names, cpu=1, memory=None, gpu=None, **spec):
+        for name in names:
+            self.apply(Job, name, **{"command": ["make"], "resources": sizes(cpu, memory, gpu)} | spec)
+
+    def start(self, *names, **spec):
+        """Submits jobs that start before anything else happens."""
+        self.submit(*names, **spec)
+        assert [self[name].phase for name in names] == [Phase.RUNNING] * len(names)
+
+    def queue(self, name, cpu=4, memory="64Gi", gpu=None, **spec):
+        self.apply(Queue, name, budget=sizes(cpu, memory, gpu), **spec)
+
+    def profile(self, name, cpu=1, memory="1Gi", gpu=None, **spec):
+        self.apply(Profile, name, **{"image": "runner:1", "resources": sizes(cpu, memory, gpu)} | spec)
+
+    def pool(self, name, **spec):
+        self.apply(Pool, name, **{"profile": name, "labels": [name]} | spec)
+
+    def edit(self, name, kind=Job, **changes):
+        old = self.get(kind, name, settle=False)
+        spec = self._manifests[kind, old.key] = self._manifests[kind, old.key] | changes
+        metadata = old.metadata.but(generation=old.metadata.generation + 1)
+        self.put(old.but(spec=type(old.spec).model_validate(spec), metadata=metadata))
+
+    def edit_metadata(self, name, kind=Job, **changes):
+        old = self.get(kind, name, settle=False)
+        self.put(old.but(metadata=old.metadata.but(**changes)))
+
+    def edit_queue(self, **changes):
+        self.edit("default", Queue, **changes)
+
+    def delete(self, name, kind=Job):
+        old = self.get(kind, name, settle=False)
+        if old.metadata.finalizers:
+            self.edit_metadata(name, kind, deletion_timestamp=int(self.now))
+        else:
+            del self.stores[kind][old.key]
+            self._settled = False
+
+    # What happens
+
+    def end(self, name, code=0, cause=Cause.EXITED, *, outputs=None, used=None, message=""):
+        """Ends a job's attempt, or a runner. `used` is its peak, as keywords of `amounts`."""
+        workload = name if name in self.backend.workloads else self.get(Job, name, settle=False).status.runner
+        if used:
+            self.snapshot.measured[workload] = Run(**amounts(**used))
+        text = "".join(f"{key}={value}\n" for key, value in (outputs or {}).items())
+        self.backend.end(workload, Ending(cause, self.now, code, message, text))
+        self._settled = False
+
+    def finish(self, name, code=0, cause=Cause.EXITED, **more):
+        """`end`, between two moments of rest."""
+        self.settle()
+        self.end(name, code, cause, **more)
+        self.settle()
+
+    def change(self, name, **changes):
+        """Changes what the backend reports of a job's attempt, or of a runner."""
+        self.backend.change(name if name in self.backend.workloads else self[name].runner, **changes)
+        self.settle()
+
+    def probe(self, target, *versions, **more):
+        self.snapshot.observations[self.get(ReleaseTarget, target).uid] = Observation(
+            self.now, versions=versions, **more
+        )
+        self.settle()
+
+    def poll(self):
+        self.github.poll(self.now)
+        self.settle()
+
+    def restart(self, down=0):
+        """The operator is away for that long, and forgets all that is not stored."""
+        self.now += down
+        self.snapshot.carry = Carry()
+        self.snapshot.observations.clear()
+        self._settled = False
+
+    def wait(self, seconds):
+        until = self.now + seconds
+        self._catch_up()
+        while (wake_at := self.last_plan.wake_at) is not None and wake_at <= until:
+            assert wake_at > self.now, "the planner asks to be woken in the past"
+            self.now = wake_at
+            self.settle()
+        self.now = until
+
+    # What can be seen
+
+    def get(self, kind, name, *, settle=True):
+        if settle:
+            self._catch_up()
+        return self.stores[kind].get(key_of(name) if kind.namespaced else ("", name))
+
+    def __getitem__(self, name):
+        return self.get(Job, name).status
+
+    def shown(self, *names):
+        """Each job's reason while it is queued, else its phase."""
+        found = [self[name] for name in names]
+        return " ".join(status.reason if status.phase is Phase.QUEUED else status.phase for status in found)
+
+    def status(self, kind=Queue, name="default"):
+        return self.get(kind, name).status
+
+    def condition(self, type_, kind=Queue, name="default"):
+        return next(each for each in self.status(kind, name).conditions if each.type == type_)
+
+    def did(self, action):
+        self._catch_up()
+        return [each for each in self.actions if isinstance(each, action)]
+
+    def events(self, reason):
+        return [event.message for event in self.did(do.Event) if event.reason == reason]
+
+    def launch(self, name):
+        return self.backend.launches[self[name].runner]
+
+    def runners(self, pool=None):
+        """Those that are up or on their way, and have not been handed a job."""
+        self._catch_up()
+        alive = (each for each in self.backend.workloads.values() if each.state is not State.ENDED)
+        return [each for each in alive if each.tag.role is Role.RUNNER and pool in (None, each.tag.pool)]
+
+    # The loop
+
+    def decide(self):
+        """One pass, not carried out."""
+        snapshot = self.snapshot
+        snapshot.sites = {snapshot.default_backend: self.backend.site()}
+        snapshot.repositories = {key: self.github.view for key, pool in snapshot.pools.items() if pool.spec.github}
+        return plan(snapshot, self.now)
+
+    def step(self):
+        """One pass, carried out. Says whether it changed anything."""
+        decided = self.last_plan = self.decide()
+        self.snapshot.carry = decided.carry
+        explained = [statuses.explained(each, self.now) for each in decided.explanations]
+        written = [*(update.job for update in decided.updates.values()), *explained, *decided.statuses.values()]
+        for resource in written:
+            self.store(resource)
+        actions = [*(action for update in decided.updates.values() for action in update.then), *decided.actions]
+        for action in actions:
+            self._perform(action)
+        self.actions += actions
+        return bool(written) or not all(isinstance(action, _REPEATED) for action in actions)
+
+    def settle(self):
+        for _ in range(100):
+            if not self.step() | self.backend.step(self.now):
+                self._settled = True
+                return
+        raise AssertionError(f"the planner never comes to rest: {self.last_plan}")
+
+    def put(self, resource):
+        metadata = resource.metadata.but(resource_version=str(next(self._versions)))
+        self.stores[type(resource)][resource.key] = resource.but(metadata=metadata)
+        self._settled = False
+
+    def store(self, resource):
+        old, status = self.stores[type(resource)][resource.key], resource.status
+        if isinstance(old, Job) and old.status.phase in FINAL:
+            assert status.phase is old.status.phase, f"{old.name} changed its final phase"
+        self.writes += 1
+        self.put(old.but(status=type(status).model_validate(status.wire()) if self.reads_back else status))
+
+    def _catch_up(self):
+        if not self._settled:
+            self.settle()
+
+    def _create(self, resource):
+        if resource.key not in self.stores[type(resource)]:
+            uid = f"uid-{next(self._versions)}"
+            self.put(resource.but(metadata=resource.metadata.but(uid=uid, creation_timestamp=int(self.now))))
+
+    def _perform(self, action):
+        jobs = self.snapshot.jobs
+        match action:
+            case do.Start(launch):
+                job = jobs.get((launch.tag.namespace, launch.tag.job))
+                self.backend.launch(launch, self.now, job and job.status.admission.machine)
+            case do.HandOver(launch):
+                self.backend.hand_over(launch)
+            case do.Stop(workload):
+                self.backend.stop(workload.name)
+            case do.Remove(workload):
+                self.backend.remove(workload.name)
+            case do.SetReleases(workload, text):
+                self.backend.releases[workload.name] = text
+            case do.Register(_, launch):
+                self.github.register(launch.name)
+                self.backend.launch(launch, self.now)
+            case do.Deregister(_, workload) if self.github.runners[workload.name].busy:
+                self.snapshot.unretirable.add(workload.name)
+            case do.Deregister(_, workload):
+                del self.github.runners[workload.name]
+                self.backend.remove(workload.name)
+            case do.SetFinalizer(pool, True):
+                self.edit_metadata(pool.name, Pool, finalizers=("qex.dev/drain",))
+            case do.SetFinalizer(pool, False):
+                del self.snapshot.pools[pool.key]
+            case do.Create(job):
+                self._create(job)
+            case do.Delete(job):
+                del jobs[job.key]
+            case do.Notify(job):
+                self.store(jobs[job.key].with_status(notify=False))
+            case do.Learn(lineage, past):
+                self.snapshot.history[lineage] = past
