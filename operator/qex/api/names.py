@@ -17,3 +17,6 @@ QUEUE_LABEL = f"{GROUP}/queue"
 RELEASED_ANNOTATION = f"{GROUP}/released"
 RELEASED_FOR_TARGET_PREFIX = f"released.{GROUP}/"
 DRAIN_FINALIZER = f"{GROUP}/drain"
+
+LEASE = "qex"
+"""In the operator's namespace."""

@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import kopf
@@ -84,8 +84,12 @@ class _Feed:
 
 
 class Watches:
-    def __init__(self, kube: Kube, mirrors: Sequence[Mirror[Any]]) -> None:
+    def __init__(
+        self, kube: Kube, mirrors: Sequence[Mirror[Any]], after_kopf_starts: Callable[[], None] = lambda: None
+    ) -> None:
+        """kopf takes SIGTERM and SIGINT for itself each time that it starts, so the caller gets to take them back."""
         self._kube = kube
+        self._after_kopf_starts = after_kopf_starts
         self._feeds = {_Feed(kube, mirror): asyncio.Event() for mirror in mirrors}
 
     async def run(self) -> None:
@@ -121,13 +125,19 @@ class Watches:
             kopf.on.event(endpoint.api_version, endpoint.plural, registry=registry)(feed.handle)
 
         # kopf gives up on a watch after a run of errors, and ends. Its next listing makes up for the gap.
+        # `kopf.operator` is not used because, as it ends, it cancels every younger task in the process.
         while True:
+            tasks = await kopf.spawn_tasks(registry=registry, settings=_settings(), standalone=True, clusterwide=True)
+            self._after_kopf_starts()
             try:
-                await kopf.operator(registry=registry, settings=_settings(), standalone=True, clusterwide=True)
-                return
-            except Exception as error:
-                log.warning("The watches broke, and start again: %s", error)
-                await asyncio.sleep(1)
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+            errors = [task.exception() for task in ended if not task.cancelled()]
+            log.warning("The watches broke, and start again: %s", next(filter(None, errors), "kopf ended"))
+            await asyncio.sleep(1)
 
 
 def _settings() -> kopf.OperatorSettings:

@@ -1,0 +1,119 @@
+"""`qex operator`."""
+
+import asyncio
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from qex.api.base import describe_error
+from qex.api.queue import BackendName, QueueSpec
+from qex.controller import logs
+from qex.controller.leadership import Deposed
+from qex.controller.service import serve
+from qex.controller.settings import Settings
+from qex.kube.client import ApiError, Raw
+from qex.kube.secrets import EVERYWHERE
+from qex.net import Web
+
+log = logging.getLogger(__name__)
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "qex-operator"
+
+
+def _queue_spec(_: click.Context, __: click.Parameter, text: str) -> Raw:
+    try:
+        spec: Raw = json.loads(text)
+        QueueSpec.model_validate(spec)
+    except ValidationError as error:
+        raise click.BadParameter(describe_error(error)) from error
+    except ValueError as error:
+        raise click.BadParameter(f"write a QexQueue's spec as JSON ({error})") from error
+    return spec
+
+
+def _hosts(_: click.Context, __: click.Parameter, hosts: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        Web(hosts)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    return hosts
+
+
+def _secret(_: click.Context, __: click.Parameter, path: Path | None) -> bytes | None:
+    secret = path.read_bytes().strip() if path else None
+    if secret == b"":
+        raise click.BadParameter("the file is empty, so anyone could sign a delivery: put the webhook's secret in it")
+    return secret
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--port", type=click.IntRange(0, 65535), default=9090, help="For /metrics, /healthz and /readyz.")
+@click.option("--address", default="127.0.0.1", help="The address to listen on.")
+@click.option(
+    "--backend",
+    type=click.Choice([name.value for name in BackendName]),
+    default=BackendName.KUBERNETES.value,
+    help="For Queues that name none. Docker is also served if DOCKER_HOST is set; processes only if chosen here.",
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="HOST",
+    callback=_hosts,
+    help="A host that the operator may fetch from: HOST, HOST:PORT or *.SUFFIX.",
+)
+@click.option("--namespace", "-n", help="For its Lease and history. Default: its own Pod's, else qex-system.")
+@click.option(
+    "--state-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="For the process backend's logs and caches. Default: ~/.local/state/qex-operator.",
+)
+@click.option("--default-queue", default="{}", metavar="JSON", callback=_queue_spec, help="The default Queue's spec.")
+@click.option("--no-default-queue", is_flag=True, help="Do not make the Queue `default`.")
+@click.option(
+    "--secret-namespace",
+    "secret_namespaces",
+    multiple=True,
+    metavar="NAME",
+    help="A namespace whose Secrets it may read. Default: all.",
+)
+@click.option("--no-secrets", is_flag=True, help="Read no user's Secrets.")
+@click.option("--lease-duration", type=click.FloatRange(2, 3600), default=15, help="In seconds.")
+@click.option(
+    "--webhook-secret-file",
+    "webhook_secret",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_secret,
+    help="Take GitHub's deliveries at /github/webhook, signed with the secret in this file.",
+)
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@click.option("--kubeconfig", metavar="FILE", help="Default: as kubectl, else the service account.")
+@click.option("--context", metavar="NAME", help="The kubeconfig context.")
+def operator(log_level: str, no_default_queue: bool, no_secrets: bool, **options: Any) -> None:
+    """Run the operator."""
+    logs.configure(log_level)
+    options |= {
+        "backend": BackendName(options["backend"]),
+        "state_dir": (options["state_dir"] or _default_state_dir()).absolute(),
+        "default_queue": None if no_default_queue else options["default_queue"],
+        "secret_namespaces": () if no_secrets else options["secret_namespaces"] or (EVERYWHERE,),
+    }
+    try:
+        asyncio.run(serve(Settings(**options)))
+    except (ApiError, OSError) as error:
+        raise click.ClickException(f"The operator cannot start: {error}") from error
+    except Exception as error:
+        deposed = error.subgroup(Deposed) if isinstance(error, ExceptionGroup) else None
+        if deposed:
+            log.error("No longer the leader, so this process ends: %s", deposed.exceptions[0])
+        else:
+            log.exception("A part of the operator died, so this process ends")
+        raise SystemExit(1) from error

@@ -1,0 +1,135 @@
+"""Registers GitHub runners before they start, and deregisters them before they are removed."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from qex.api.base import Key
+from qex.api.pool import Pool
+from qex.api.queue import BackendName
+from qex.api.reasons import FINAL
+from qex.backends.interface import Backend
+from qex.controller.store import Store
+from qex.github import GitHubError
+from qex.github.service import GitHub
+from qex.kube.client import ApiError
+from qex.planner.launch import Launch
+from qex.planner.outside import RepositoryView
+from qex.planner.workloads import Cause, Ending, Site, State, Workload
+
+log = logging.getLogger(__name__)
+
+_CONFIG_VARIABLE = "ACTIONS_RUNNER_INPUT_JITCONFIG"
+_RETRY_AFTER = 5
+
+
+class GitHubRunners:
+    def __init__(
+        self,
+        github: GitHub,
+        store: Store,
+        backends: Mapping[BackendName, Backend],
+        tasks: asyncio.TaskGroup,
+        changed: Callable[[], None],
+    ) -> None:
+        self.retiring: set[str] = set()
+        self.unretirable: set[str] = set()
+        self._github = github
+        self._store = store
+        self._backends = backends
+        self._tasks = tasks
+        self._changed = changed
+        self._unborn: dict[str, Workload] = {}
+        """Stand for runners that are being registered, or could not be, so that they hold their room."""
+        self._polls_asked: dict[Key, float] = {}
+        self._tracking = False
+
+    def with_unborn(self, backend: BackendName, site: Site) -> Site:
+        unborn = {name: workload for name, workload in self._unborn.items() if workload.backend is backend}
+        return replace(site, workloads=ChainMap(unborn, site.workloads)) if unborn else site  # type: ignore[arg-type]
+
+    def views(self) -> dict[Key, RepositoryView]:
+        """Also tells the service what to poll for."""
+        pools = [pool for pool in self._store.pools.objects.values() if pool.spec.github]
+        if pools or self._tracking:
+            self._tracking = bool(pools)
+            jobs = (job for job in self._store.jobs.objects.values() if job.spec.github)
+            followed = [job.spec.github for job in jobs if job.spec.github and job.status.phase not in FINAL]
+            workloads = (each for backend in self._backends.values() for each in backend.site().workloads.values())
+            self._github.track(pools, followed, [*self._unborn, *(each.name for each in workloads if each.tag.github)])
+            self._polls_asked = {pool.key: self._polls_asked.get(pool.key, 0) for pool in pools}
+        return {pool.key: self._github.view(pool) for pool in pools}
+
+    def poll_soon(self, pool: Pool, after: float) -> None:
+        if self._polls_asked.get(pool.key, 0) <= after:
+            self._polls_asked[pool.key] = time.time()
+            self._github.poll_soon(pool)
+
+    def register(self, pool: Pool, launch: Launch) -> None:
+        self._unborn[launch.name] = Workload(launch.name, launch.backend, launch.tag, State.STARTING, time.time())
+        self._tasks.create_task(self._register(pool, launch))
+
+    def deregister(self, pool: Pool, runner: Workload) -> None:
+        if runner.name not in self.retiring:
+            self.retiring.add(runner.name)
+            self._tasks.create_task(self._deregister(pool, runner))
+
+    def remove(self, runner: Workload) -> None:
+        """A runner that died leaves its registration, which a deleted Pool could not sweep later."""
+        pool = self._store.pools.objects.get((runner.tag.namespace, runner.tag.pool or ""))
+        listed = pool and pool.spec.github and self._github.view(pool).runners.get(runner.name)
+        if pool and listed and not listed.busy and runner.state is State.ENDED:
+            self._tasks.create_task(self._try_to_deregister(pool, runner.name))
+        if self._unborn.pop(runner.name, None):
+            self._changed()
+        else:
+            self._backends[runner.backend].remove(runner.name)
+
+    async def _register(self, pool: Pool, launch: Launch) -> None:
+        name = launch.name
+        try:
+            config = await self._github.register(pool, name)
+        except (GitHubError, ApiError) as error:
+            if name in self._unborn:
+                ending = Ending(Cause.REFUSED, time.time(), message=f"it could not be registered: {error}")
+                self._unborn[name] = replace(self._unborn[name], state=State.ENDED, ending=ending)
+        else:
+            if name in self._unborn and name not in self.retiring:
+                del self._unborn[name]
+                self._backends[launch.backend].launch(replace(launch, secret_env={_CONFIG_VARIABLE: config}))
+        self._changed()
+
+    async def _deregister(self, pool: Pool, runner: Workload) -> None:
+        asked_at = time.time()
+        gone = await self._try_to_deregister(pool, runner.name)
+        self.retiring.discard(runner.name)
+        if self._unborn.pop(runner.name, None):
+            pass  # it never started, so it has no job; the sweep gets a registration that is left
+        elif gone:
+            self._backends[runner.backend].remove(runner.name)
+        else:
+            await self._count_as_busy(pool, runner.name, asked_at)
+        self._changed()
+
+    async def _count_as_busy(self, pool: Pool, name: str, since: float) -> None:
+        """Until a later poll has shown what it is doing."""
+        self.unretirable.add(name)
+        self.poll_soon(pool, time.time())
+        self._changed()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(60):
+                await asyncio.sleep(_RETRY_AFTER)
+                while (self._github.view(pool).polled_at or 0) <= since:
+                    await asyncio.sleep(1)
+        self.unretirable.discard(name)
+
+    async def _try_to_deregister(self, pool: Pool, name: str) -> bool:
+        try:
+            return await self._github.deregister(pool, name)
+        except (GitHubError, ApiError) as error:
+            log.warning("Runner %s could not be deregistered: %s", name, error)
+            return False

@@ -1,0 +1,67 @@
+"""What the operator makes for itself: its namespace, its identity and the default Queue."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from typing import TypeVar
+
+from qex.api.names import API_VERSION, DEFAULT_QUEUE
+from qex.api.queue import Queue
+from qex.controller.store import Store
+from qex.kube.client import APPLY_PATCH, CONFIG_MAPS, NAMESPACES, ApiError, Endpoint, Kube, Raw
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_IDENTITY = "qex-installation"
+
+
+async def patiently(what: str, attempt: Callable[[], Awaitable[T]]) -> T:
+    complaint = ""
+    while True:
+        try:
+            return await attempt()
+        except ApiError as error:
+            if str(error) != complaint:
+                log.warning("Cannot %s yet: %s", what, complaint := str(error))
+        await asyncio.sleep(1)
+
+
+async def ensure_namespace(kube: Kube, name: str) -> None:
+    if await kube.find(NAMESPACES.path(name=name)) is None:
+        try:
+            await kube.create(NAMESPACES.path(), {"metadata": {"name": name}})
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+
+
+async def identity(kube: Kube, namespace: str) -> str:
+    """Tells this installation's containers and GitHub runners from those of another."""
+    stored = await kube.find(CONFIG_MAPS.path(namespace, _IDENTITY))
+    if stored is None:
+        body = {"metadata": {"name": _IDENTITY}, "immutable": True, "data": {"id": secrets.token_hex(4)}}
+        stored = await kube.create(CONFIG_MAPS.path(namespace), body)
+    return str((stored.get("data") or {}).get("id") or stored["metadata"]["uid"][:8])
+
+
+async def apply_default_queue(kube: Kube, store: Store, spec: Raw) -> None:
+    """A server-side apply owns only the fields that it gives, so a pause or any other edit stays."""
+    body = {"apiVersion": API_VERSION, "kind": Queue.kind, "metadata": {"name": DEFAULT_QUEUE}, "spec": spec}
+    path, params = Endpoint.of(Queue).path(name=DEFAULT_QUEUE), {"fieldManager": "qex-defaults", "force": "true"}
+    try:
+        store.queues.mirror.observe(await kube.request("PATCH", path, body, params, content_type=APPLY_PATCH))
+    except ApiError as error:
+        if error.transient or error.status == HTTPStatus.NOT_FOUND:
+            raise
+        log.error("The settings of the default Queue were refused, and it stays as it is: %s", error)
+
+
+async def keep_default_queue(kube: Kube, store: Store, spec: Raw) -> None:
+    while True:
+        await asyncio.sleep(5)
+        if ("", DEFAULT_QUEUE) not in store.queues.objects:
+            await patiently("make the default Queue", lambda: apply_default_queue(kube, store, spec))

@@ -1,0 +1,157 @@
+"""What the leader runs: it puts the parts together, waits until the picture is whole, and starts the loop."""
+
+import asyncio
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from qex.api.queue import BackendName
+from qex.backends.interface import Backend, Surroundings
+from qex.controller import installation
+from qex.controller.backlog import Backlog
+from qex.controller.caches import CacheSweeper
+from qex.controller.chores import Chores
+from qex.controller.github_runners import GitHubRunners
+from qex.controller.history import History
+from qex.controller.installation import patiently
+from qex.controller.leadership import Leadership
+from qex.controller.loop import Loop
+from qex.controller.metrics import Metrics
+from qex.controller.notifier import Notifier
+from qex.controller.probing import Prober
+from qex.controller.settings import Settings
+from qex.controller.statuses import Statuses
+from qex.controller.store import Store
+from qex.controller.usage import Sampler
+from qex.controller.watches import Watches
+from qex.controller.world import World
+from qex.github.service import GitHub
+from qex.kube.client import Kube
+from qex.kube.secrets import Secrets
+from qex.net import Web
+from qex.planner.history import Run
+from qex.releases.probes import Probes
+
+_STUCK_AFTER = 120
+
+
+def _backends(settings: Settings, surroundings: Surroundings) -> dict[BackendName, Backend]:
+    """Each is imported only if it is served."""
+    from qex.backends.kubernetes import KubernetesBackend
+
+    backends: list[Backend] = [KubernetesBackend(surroundings)]
+    if settings.backend is BackendName.DOCKER or os.environ.get("DOCKER_HOST"):
+        from qex.backends.docker import DockerBackend
+
+        backends.append(DockerBackend(surroundings))
+    if settings.backend is BackendName.PROCESS:
+        from qex.backends.process import ProcessBackend
+
+        backends.append(ProcessBackend(surroundings, settings.state_dir))
+    return {backend.name: backend for backend in backends}
+
+
+class Leader:
+    def __init__(
+        self, settings: Settings, namespace: str, kube: Kube, web: Web, leadership: Leadership, metrics: Metrics
+    ) -> None:
+        self._settings = settings
+        self._namespace = namespace
+        self._kube = kube
+        self._web = web
+        self._leadership = leadership
+        self._metrics = metrics
+        self._changed = asyncio.Event()
+        self._store = Store(self._changed.set)
+        self._backlog = Backlog()
+        self._github: GitHub | None = None
+        self._watches: Watches | None = None
+        self._loop: Loop | None = None
+        self._looping: asyncio.Task[None] | None = None
+
+    def unreadiness(self) -> str | None:
+        if problem := self._watches and self._watches.problem():
+            return problem
+        return self.sickness() if self._loop and self._loop.passes else "the first pass has not run yet"
+
+    def sickness(self) -> str | None:
+        """What a restart might cure."""
+        if self._loop is None or self._watches is None:
+            return None
+        busy_since = self._loop.progressed_at
+        if busy_since and time.monotonic() - busy_since > _STUCK_AFTER:
+            return f"a pass has made no progress for {_STUCK_AFTER} seconds"
+        return self._watches.problem()
+
+    def poll_github(self, repository: str) -> None:
+        if self._github:
+            self._github.poll_repository_soon(repository)
+
+    async def wind_down(self, limit: float) -> None:
+        """Lets a pass under way finish, so that no admission is left without its start, then writes what waits."""
+        deadline = time.monotonic() + limit
+        if self._loop and self._looping:
+            while self._loop.progressed_at and time.monotonic() < deadline:
+                await asyncio.sleep(0.005)
+            self._looping.cancel()
+            await asyncio.sleep(0.1)  # the backends' requests go out
+            await self._backlog.drain(deadline - time.monotonic())
+
+    async def run(self, take_signals: Callable[[], None]) -> None:
+        kube, store, queue_spec = self._kube, self._store, self._settings.default_queue
+        identity = await patiently("read its identity", lambda: installation.identity(kube, self._namespace))
+        with tempfile.TemporaryDirectory(prefix="qex-") as scratch:
+            async with asyncio.TaskGroup() as tasks:
+                world = self._assemble(identity, Path(scratch), tasks)
+                backends = world.backends.values()
+                mirrors = [*store.mirrors, *(mirror for backend in backends for mirror in backend.mirrors)]
+                self._watches = Watches(kube, mirrors, after_kopf_starts=take_signals)
+                for part in (self._watches, self._backlog, *backends):
+                    tasks.create_task(part.run())
+
+                await patiently("read the usage history", world.history.load)
+                await self._watches.listed()
+                if queue_spec is not None:
+                    await patiently(
+                        "make the default Queue", lambda: installation.apply_default_queue(kube, store, queue_spec)
+                    )
+                    tasks.create_task(installation.keep_default_queue(kube, store, queue_spec))
+                for backend in backends:
+                    await backend.listed()
+
+                world.prober.sweep()
+                tasks.create_task(world.sweeper.run())
+                for sampler in world.samplers.values():
+                    tasks.create_task(sampler.run())
+                await asyncio.gather(*(sampler.first_sample() for sampler in world.samplers.values()))
+                self._metrics.follow(store, self._backlog.__len__)
+                self._loop = Loop(world, self._backlog, self._leadership, self._metrics, self._changed)
+                self._looping = tasks.create_task(self._loop.run())
+
+    def _assemble(self, identity: str, scratch: Path, tasks: asyncio.TaskGroup) -> World:
+        kube, web, store, changed = self._kube, self._web, self._store, self._changed.set
+        secrets, prefix = Secrets(kube, self._settings.secret_namespaces), f"qex-{identity}-"
+        backends = _backends(self._settings, Surroundings(kube, secrets, identity, changed))
+        chores = Chores(kube, store, self._backlog)
+        measured: dict[str, Run] = {}
+        self._github = GitHub(web, secrets, runner_prefix=prefix, changed=changed, fence=kube.fence)
+        return World(
+            store=store,
+            statuses=Statuses(kube, store, self._backlog),
+            chores=chores,
+            backends=backends,
+            default_backend=self._settings.backend,
+            samplers={name: Sampler(backend, measured, changed) for name, backend in backends.items()},
+            measured=measured,
+            history=History(kube, self._namespace, self._backlog),
+            runners=GitHubRunners(self._github, store, backends, tasks, changed),
+            runner_prefix=prefix,
+            prober=Prober(Probes(web, secrets, scratch), store, backends, tasks, changed),
+            # Only an administrator writes a Queue, so its signing Secret may be wherever the operator can read.
+            notifier=Notifier(
+                web, Secrets(kube), self._namespace, tasks, fence=kube.fence, announce=chores.announce, changed=changed
+            ),
+            sweeper=CacheSweeper(store, backends.values()),
+        )

@@ -1,0 +1,120 @@
+"""One leader, by a Lease. Only this process's own monotonic clock is trusted."""
+
+import asyncio
+import logging
+import math
+import secrets
+import socket
+import time
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from qex.api.names import LEASE
+from qex.kube.client import LEASES, ApiError, Kube, Raw
+
+log = logging.getLogger(__name__)
+
+_TRUSTED = 2 / 3
+"""The share of the Lease's duration for which a leader acts on one renewal."""
+
+
+class Deposed(Exception):
+    """Another replica has led meanwhile, so all that this one knows may be out of date."""
+
+
+class Leadership:
+    def __init__(self, kube: Kube, namespace: str, duration: float) -> None:
+        """`kube` is a connection of its own: no fence stops it, and no burst of writes delays it."""
+        self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+        self.trouble: str | None = "the Lease has not been read yet"
+        self._kube = kube
+        self._namespace = namespace
+        self._path = LEASES.path(namespace, LEASE)
+        self._duration = duration
+        self._poll = min(0.5, duration / 10)
+        self._held: Raw | None = None
+        self._trusted_until = 0.0
+
+    @property
+    def leading(self) -> bool:
+        return time.monotonic() < self._trusted_until
+
+    def fence(self) -> None:
+        if not self.leading:
+            raise ApiError(0, "this replica is not sure that it holds the Lease", "NotLeader")
+
+    async def acquire(self) -> None:
+        version, changed_at = None, 0.0
+        while True:
+            try:
+                lease = await self._kube.find(self._path)
+                spec = lease["spec"] if lease else {}
+                if lease and lease["metadata"]["resourceVersion"] != version:
+                    version, changed_at = lease["metadata"]["resourceVersion"], time.monotonic()
+                # The renewal may be a poll older than our sight of it. The holder stopped well before this.
+                expired = time.monotonic() > changed_at + spec.get("leaseDurationSeconds", 0) - 2 * self._poll
+                if expired or spec.get("holderIdentity") in (None, "", self.identity):
+                    transitions = spec.get("leaseTransitions", -1) + 1
+                    await self._write(lease, acquireTime=_now(), leaseTransitions=transitions)
+                    log.info("Leading as %s", self.identity)
+                    return
+                self.trouble = None
+            except ApiError as error:
+                self._note(error)
+            await asyncio.sleep(self._poll)
+
+    async def keep(self) -> None:
+        """Through an outage it keeps trying: if the Lease is unchanged afterwards, nobody else has led."""
+        while True:
+            await asyncio.sleep(self._poll if self.trouble or not self.leading else self._duration / 5)
+            try:
+                await self._renew()
+            except ApiError as error:
+                self._note(error)
+
+    async def release(self) -> None:
+        self._trusted_until = 0
+        if self._held:
+            try:
+                lease = await self._kube.request("GET", self._path, timeout=1)
+                if lease["spec"].get("holderIdentity") == self.identity:
+                    lease["spec"]["holderIdentity"] = None
+                    await self._kube.request("PUT", self._path, lease, timeout=1)
+            except ApiError as error:
+                log.warning("The Lease was not given back, and will run out: %s", error)
+
+    async def _renew(self) -> None:
+        try:
+            await self._write(self._held)
+        except ApiError as error:
+            if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                raise
+            # A renewal whose answer was lost also leaves a version that we do not know.
+            lease = await self._kube.find(self._path)
+            holder = lease and lease["spec"].get("holderIdentity")
+            if holder != self.identity:
+                self._trusted_until = 0
+                raise Deposed(f"the Lease has gone to {holder}" if holder else "the Lease was taken away") from error
+            await self._write(lease)
+
+    async def _write(self, lease: Raw | None, **more: object) -> None:
+        began = time.monotonic()
+        ours = {"holderIdentity": self.identity, "leaseDurationSeconds": math.ceil(self._duration), "renewTime": _now()}
+        method, path = ("PUT", self._path) if lease else ("POST", LEASES.path(self._namespace))
+        lease = lease or {"metadata": {"name": LEASE}, "spec": {}}
+        body = lease | {"spec": lease["spec"] | ours | more}
+        self._held = await self._kube.request(method, path, body, timeout=self._duration / 3)
+        self._trusted_until = began + self._duration * _TRUSTED
+        self.trouble = None
+
+    def _note(self, error: ApiError) -> None:
+        if error.status == HTTPStatus.CONFLICT:
+            return  # another replica was first
+        trouble = f"the Lease {self._namespace}/{LEASE} cannot be read or written: {error}"
+        if trouble != self.trouble:
+            log.warning("%s", trouble[0].upper() + trouble[1:])
+        self.trouble = trouble
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -1,0 +1,17 @@
+"""One JSON object a line, and nothing from the libraries unless it is a problem."""
+
+import logging
+
+from pythonjsonlogger.json import JsonFormatter
+
+
+def configure(level: str) -> None:
+    handler = logging.StreamHandler()
+    names = {"levelname": "level", "name": "logger", "timestamp": "time"}
+    handler.setFormatter(JsonFormatter("%(levelname)s %(name)s %(message)s", timestamp=True, rename_fields=names))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("qex").setLevel(level.upper())
+    # kopf logs every retry of every watch. The operator says once that the server is away.
+    logging.getLogger("kopf").setLevel(logging.INFO if level == "debug" else logging.CRITICAL)
+    logging.getLogger("kopf.objects").setLevel(logging.ERROR)

@@ -1,0 +1,63 @@
+"""Reads stored objects. One that cannot be read is kept with as much of it as can, so that its status can say why."""
+
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+
+from qex.api.base import Model, Resource, describe_error
+from qex.api.job import EDITABLE
+from qex.kube.client import Raw
+from qex.planner.snapshot import Unreadable
+
+M = TypeVar("M", bound=Model)
+
+_VITAL = {"phase", "admission"}
+"""Without these a job might run twice."""
+
+
+def read_spec(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | None]:
+    return _read_spec(kind, orjson.dumps(raw.get("spec") or {}))
+
+
+@lru_cache(maxsize=256)  # jobs come in batches with one spec, and then share it
+def _read_spec(kind: type[Resource], text: bytes) -> tuple[Model, Unreadable | None]:
+    model, raw = _part(kind, "spec"), orjson.loads(text)
+    try:
+        return model.model_validate(raw), None
+    except ValidationError as error:
+        faulty = _faulty_fields(error)
+        return _salvage(model, raw, faulty), Unreadable(describe_error(error), editable=faulty <= set(EDITABLE))
+
+
+def read_status(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | None]:
+    """A part that cannot be read is dropped, and worked out again."""
+    model, status = _part(kind, "status"), raw.get("status") or {}
+    try:
+        return model.model_validate(status), None
+    except ValidationError as error:
+        faulty = _faulty_fields(error)
+        problem = Unreadable(f"status.{describe_error(error)}", editable=False) if faulty & _VITAL else None
+        return _salvage(model, status, faulty), problem
+
+
+def _part(kind: type[Resource], name: str) -> type[Model]:
+    model: Any = kind.model_fields[name].annotation
+    return model  # type: ignore[no-any-return]
+
+
+def _faulty_fields(error: ValidationError) -> set[str]:
+    return {str(problem["loc"][0]) if problem["loc"] else "" for problem in error.errors()}
+
+
+def _salvage(model: type[M], raw: Raw, faulty: set[str]) -> M:
+    try:
+        return model.model_validate({name: value for name, value in raw.items() if name not in faulty})
+    except ValidationError:
+        # Enough for the status to be counted on the right Queue, and for a cancel to work.
+        names = [name for name in ("queue", "pipeline", "cancel") if name in model.model_fields]
+        kept = {name: raw[name] for name in names if name in raw and to_camel(name) not in faulty}
+        blanks: Raw = {name: "" for name, field in model.model_fields.items() if field.is_required()}
+        return model.model_construct(**blanks | kept)

@@ -1,0 +1,148 @@
+"""Runs the probes that the planner wishes for, off the loop: one fetch of a target an interval."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from qex.api.durations import format_duration
+from qex.api.quantities import CPU, MEMORY, MIB, Resources
+from qex.api.queue import BackendName, QueueSpec
+from qex.api.release_target import Probe, ReleaseTarget
+from qex.backends.interface import Backend
+from qex.controller.store import Store
+from qex.kube.client import ApiError
+from qex.planner.decisions import ProbeWish
+from qex.planner.launch import Launch
+from qex.planner.outside import Observation
+from qex.planner.workloads import Cause, Role, Tag, Workload
+from qex.releases import answers
+from qex.releases.probes import Probes
+
+_SHORTEST_GAP = 1
+_MEMORY_LIMIT = 256 * MIB
+_NO_CLAIM = Resources({CPU: 0, MEMORY: 0})
+"""So that a probe finds a node however full the Queue has made it."""
+
+
+@dataclass(slots=True)
+class _Watch:
+    generation: int
+    began: float = -math.inf
+    fetch: asyncio.Task[None] | None = None
+
+
+class Prober:
+    def __init__(
+        self,
+        probes: Probes,
+        store: Store,
+        backends: Mapping[BackendName, Backend],
+        tasks: asyncio.TaskGroup,
+        changed: Callable[[], None],
+    ) -> None:
+        self._probes = probes
+        self._store = store
+        self._backends = backends
+        self._tasks = tasks
+        self._changed = changed
+        self._watches: dict[str, _Watch] = {}
+        self._seen: dict[str, Observation] = {}
+
+    def sweep(self) -> None:
+        """Removes the probes that an earlier operator left running."""
+        for backend in self._backends.values():
+            for workload in [each for each in backend.site().workloads.values() if each.tag.role is Role.PROBE]:
+                backend.remove(workload.name)
+
+    def observations(self) -> Mapping[str, Observation]:
+        """What was fetched for a target that has been edited or deleted since is dropped."""
+        generations = {target.uid: target.metadata.generation for target in self._store.targets.objects.values()}
+        for uid, watch in list(self._watches.items()):
+            if generations.get(uid) != watch.generation:
+                if watch.fetch:
+                    watch.fetch.cancel()
+                del self._watches[uid]
+                self._seen.pop(uid, None)
+                self._probes.forget(uid)
+        return self._seen
+
+    def follow(self, wishes: Mapping[str, ProbeWish], now: float) -> float | None:
+        """Starts the fetches that are due, and returns when the next one is."""
+        later = []
+        for uid, wish in wishes.items():
+            watch = self._watches.setdefault(uid, _Watch(wish.target.metadata.generation))
+            if watch.fetch or wish.target.spec.probe is None:
+                continue
+            due = self._due(wish, wish.target.spec.probe, watch)
+            if due <= now:
+                watch.began = now
+                watch.fetch = self._tasks.create_task(self._fetch(wish, wish.target.spec.probe, watch))
+            elif due < math.inf:
+                later.append(due)
+        return min(later, default=None)
+
+    def _due(self, wish: ProbeWish, probe: Probe, watch: _Watch) -> float:
+        gaps = [probe.interval] if wish.awaited else []
+        if wish.fresh_after is not None:
+            seen = self._seen.get(wish.target.uid)
+            failed_since = seen and seen.problem and seen.at >= wish.fresh_after
+            gaps.append(probe.interval / 4 if failed_since else 0)
+        return watch.began + max(min(gaps), _SHORTEST_GAP) if gaps else math.inf
+
+    async def _fetch(self, wish: ProbeWish, probe: Probe, watch: _Watch) -> None:
+        target = wish.target
+        seen = await (self._run_job(wish, probe) if probe.job else self._probes.fetch(target, wish.questions))
+        self._seen[target.uid], watch.fetch = seen, None
+        self._changed()
+
+    async def _run_job(self, wish: ProbeWish, probe: Probe) -> Observation:
+        at, target = time.time(), wish.target
+        backend, queue = self._backends.get(wish.backend), self._store.queues.objects.get(("", wish.queue))
+        if backend is None or queue is None:
+            return Observation(at, f"the probe runs on the waiting job's Queue, and {wish.queue} is not served")
+        if queue.spec.namespaces and target.namespace not in queue.spec.namespaces:
+            return Observation(at, f"the probe runs on Queue {wish.queue}, which this namespace may not use")
+        launch = _launch(target, probe, wish.backend, queue.spec, at)
+        backend.launch(launch)
+        try:
+            async with asyncio.timeout(probe.timeout):
+                while not ((workload := backend.site().workloads.get(launch.name)) and workload.ending):
+                    await asyncio.sleep(0.1)
+                return await _answer(backend, workload, probe, at)
+        except TimeoutError:
+            workload = backend.site().workloads.get(launch.name)
+            cause = workload.problem.message if workload and workload.problem else "raise the timeout if it needs more"
+            return Observation(at, f"no answer within {format_duration(probe.timeout)}: {cause}")
+        finally:
+            backend.remove(launch.name)
+
+
+def _launch(target: ReleaseTarget, probe: Probe, backend: BackendName, queue: QueueSpec, at: float) -> Launch:
+    assert probe.job is not None
+    return Launch(
+        name=f"qex-probe-{target.uid[:8]}-{int(at * 1000):x}",
+        backend=backend,
+        tag=Tag(role=Role.PROBE, namespace=target.namespace),
+        argv=probe.job.command,
+        request=_NO_CLAIM,
+        memory_limit=_MEMORY_LIMIT,
+        image=probe.job.image,
+        node_selector=queue.node_selector,
+        tolerations=queue.tolerations,
+    )
+
+
+async def _answer(backend: Backend, workload: Workload, probe: Probe, at: float) -> Observation:
+    ending = workload.ending
+    assert ending is not None
+    if ending.cause is Cause.OUT_OF_MEMORY:
+        return Observation(at, f"the command used more than the {_MEMORY_LIMIT // MIB}Mi that a probe may")
+    if ending.cause is not Cause.EXITED or ending.exit_code is None:
+        return Observation(at, f"the command did not run to its end: {ending.message}")
+    try:
+        output = await backend.read_log(workload.name, answers.MAX_TEXT + 1)
+    except (ApiError, OSError) as error:
+        return Observation(at, f"the command's output cannot be read: {error}")
+    return answers.from_output(output, ending.exit_code, probe, at)

@@ -1,0 +1,116 @@
+"""The operator's process: it serves metrics and probes, waits for the Lease, leads, and ends cleanly."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from qex.controller import installation
+from qex.controller.leader import Leader
+from qex.controller.leadership import Leadership
+from qex.controller.metrics import Metrics
+from qex.controller.settings import DEFAULT_NAMESPACE, Settings
+from qex.github import webhook
+from qex.kube.client import Kube
+from qex.net import Web
+
+log = logging.getLogger(__name__)
+
+_WIND_DOWN = 0.8
+
+
+class _Service:
+    def __init__(self, settings: Settings, kube: Kube, for_lease: Kube, outside: Web) -> None:
+        self._settings = settings
+        self._for_lease = for_lease
+        self._namespace = settings.namespace or (kube.namespace if kube.in_cluster else None) or DEFAULT_NAMESPACE
+        self._leadership = Leadership(for_lease, self._namespace, settings.lease_duration)
+        kube.fence = self._leadership.fence
+        self._metrics = Metrics(lambda: self._leadership.leading)
+        self._leader = Leader(settings, self._namespace, kube, outside, self._leadership, self._metrics)
+        self._has_led = False
+        self._stop = asyncio.Event()
+
+    async def run(self) -> None:
+        self._take_signals()
+        async with self._serving():
+            work, stop = asyncio.create_task(self._work()), asyncio.create_task(self._stop.wait())
+            try:
+                await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+                if work.done():
+                    work.result()
+                await self._leader.wind_down(_WIND_DOWN)
+            finally:
+                work.cancel()
+                await self._leadership.release()
+                await asyncio.wait([work], timeout=2)
+        log.info("Stopped")
+
+    async def _work(self) -> None:
+        kube = self._for_lease
+        if not kube.in_cluster:
+            await installation.patiently(
+                "make its namespace", lambda: installation.ensure_namespace(kube, self._namespace)
+            )
+        await self._leadership.acquire()
+        self._has_led = True
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._leadership.keep())
+            tasks.create_task(self._leader.run(self._take_signals))
+
+    def _take_signals(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+
+    def _unreadiness(self) -> str | None:
+        """A standby is ready as long as it could take over."""
+        if self._has_led and self._leadership.leading:
+            return self._leader.unreadiness()
+        return self._leadership.trouble or ("the Lease was not renewed in time" if self._has_led else None)
+
+    @asynccontextmanager
+    async def _serving(self) -> AsyncIterator[None]:
+        async def metrics(_: web.Request) -> web.Response:
+            body = generate_latest(self._metrics.registry)
+            return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+        app = web.Application()
+        app.router.add_get("/metrics", metrics)
+        app.router.add_get("/healthz", _probe(self._leader.sickness))
+        app.router.add_get("/readyz", _probe(self._unreadiness))
+        if secret := self._settings.webhook_secret:
+            app.router.add_post("/github/webhook", webhook.handler(secret, self._leader.poll_github))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, self._settings.address, self._settings.port).start()
+            yield
+        finally:
+            await runner.cleanup()
+
+
+def _probe(problem: Callable[[], str | None]) -> Handler:
+    async def handle(_: web.Request) -> web.Response:
+        text = problem()
+        return web.Response(status=503 if text else 200, text=f"{text or 'ok'}\n")
+
+    return handle
+
+
+async def serve(settings: Settings) -> None:
+    """Returns after SIGTERM or SIGINT. It raises if any part dies, or if another replica has taken over."""
+    # The store is large and long-lived, and Python's default would walk it again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    async with (
+        Web(settings.allowed_hosts) as outside,
+        await Kube.connect(settings.kubeconfig, settings.context) as kube,
+        await Kube.connect(settings.kubeconfig, settings.context) as for_lease,
+    ):
+        await _Service(settings, kube, for_lease, outside).run()

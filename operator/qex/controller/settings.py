@@ -1,0 +1,26 @@
+"""How one operator is set up."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from qex.api.queue import BackendName
+from qex.kube.client import Raw
+
+DEFAULT_NAMESPACE = "qex-system"
+
+
+@dataclass(frozen=True)
+class Settings:
+    address: str
+    port: int
+    backend: BackendName
+    allowed_hosts: tuple[str, ...]
+    namespace: str | None
+    state_dir: Path
+    default_queue: Raw | None
+    """The spec to apply to the Queue `default`. None leaves that Queue to others."""
+    secret_namespaces: tuple[str, ...]
+    lease_duration: float
+    webhook_secret: bytes | None
+    kubeconfig: str | None
+    context: str | None
