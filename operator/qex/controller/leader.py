@@ -108,8 +108,10 @@ class Leader:
                 backends = world.backends.values()
                 mirrors = [*store.mirrors, *(mirror for backend in backends for mirror in backend.mirrors)]
                 self._watches = Watches(kube, mirrors, after_kopf_starts=take_signals)
-                for part in (self._watches, self._backlog, *backends):
-                    tasks.create_task(part.run())
+                tasks.create_task(self._watches.run())
+                tasks.create_task(self._backlog.run())
+                for backend in backends:
+                    tasks.create_task(backend.run())
 
                 await patiently("read the usage history", world.history.load)
                 await self._watches.listed()

@@ -86,8 +86,9 @@ class Loop:
     def _want_samples(self) -> None:
         for queue in self._world.store.queues.objects.values():
             status = queue.status
-            if status.backend in self._world.samplers and (status.head or status.starting or status.running):
-                self._world.samplers[status.backend].want()
+            sampler = status.backend and self._world.samplers.get(status.backend)
+            if sampler and (status.head or status.starting or status.running):
+                sampler.want()
 
     async def _update(self, updates: Mapping[Key, Update], seen: Mapping[Key, Job]) -> None:
         binding = _first_things(updates, seen)

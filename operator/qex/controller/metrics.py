@@ -174,7 +174,7 @@ def _of_targets(store: Store, now: float) -> Iterator[Reading]:
         status = target.status
         yield "qex_release_waiting", key, status.waiting or 0
         yield "qex_probe_failing_seconds", key, now - (status.failing_since or now) if status.waiting else 0
-    longest: dict[tuple[str, ...], float] = {}
+    longest: dict[tuple[str, str, str], float] = {}
     for job in store.jobs.objects.values():
         if job.status.reason is Reason.RELEASE and job.status.phase not in FINAL:
             for row in job.status.releases:

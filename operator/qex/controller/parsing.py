@@ -1,18 +1,15 @@
 """Reads stored objects. One that cannot be read is kept with as much of it as can, so that its status can say why."""
 
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import cast
 
 import orjson
 from pydantic import ValidationError
-from pydantic.alias_generators import to_camel
 
 from qex.api.base import Model, Resource, describe_error
 from qex.api.job import EDITABLE
 from qex.kube.client import Raw
 from qex.planner.snapshot import Unreadable
-
-M = TypeVar("M", bound=Model)
 
 _VITAL = {"phase", "admission"}
 """Without these a job might run twice."""
@@ -44,20 +41,19 @@ def read_status(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | Non
 
 
 def _part(kind: type[Resource], name: str) -> type[Model]:
-    model: Any = kind.model_fields[name].annotation
-    return model  # type: ignore[no-any-return]
+    return cast(type[Model], kind.model_fields[name].annotation)
 
 
 def _faulty_fields(error: ValidationError) -> set[str]:
     return {str(problem["loc"][0]) if problem["loc"] else "" for problem in error.errors()}
 
 
-def _salvage(model: type[M], raw: Raw, faulty: set[str]) -> M:
+def _salvage(model: type[Model], raw: Raw, faulty: set[str]) -> Model:
     try:
         return model.model_validate({name: value for name, value in raw.items() if name not in faulty})
     except ValidationError:
         # Enough for the status to be counted on the right Queue, and for a cancel to work.
         names = [name for name in ("queue", "pipeline", "cancel") if name in model.model_fields]
-        kept = {name: raw[name] for name in names if name in raw and to_camel(name) not in faulty}
+        kept = {name: raw[name] for name in names if name in raw and name not in faulty}
         blanks: Raw = {name: "" for name, field in model.model_fields.items() if field.is_required()}
         return model.model_construct(**blanks | kept)
