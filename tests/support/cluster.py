@@ -26,12 +26,8 @@ def run(command, *, env=None, input="", check=True, timeout=120, cwd=None):
     """Run a program to its end, capturing text. With `check`, a failure shows what it printed."""
     __tracebackhide__ = True
     argv = [str(word) for word in command]
-    done = subprocess.run(
-        argv, env=env, input=input, capture_output=True, text=True, timeout=timeout, cwd=cwd
-    )
-    assert not (check and done.returncode), (
-        f"{argv} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
-    )
+    done = subprocess.run(argv, env=env, input=input, capture_output=True, text=True, timeout=timeout, cwd=cwd)
+    assert not (check and done.returncode), f"{argv} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done
 
 
@@ -44,9 +40,7 @@ class Cluster:
         self.kubeconfig = plane.kubeconfig
         self.url = f"https://127.0.0.1:{plane.port}"
         self.env = plane.environment()
-        self.env["PATH"] = os.pathsep.join(
-            [str(tools.ensure()), str(Path(sys.executable).parent), self.env["PATH"]]
-        )
+        self.env["PATH"] = os.pathsep.join([str(tools.ensure()), str(Path(sys.executable).parent), self.env["PATH"]])
         if backend == "process":
             self.env.pop("DOCKER_HOST", None)  # the developer's own engine is not ours to use
         self._kinds = {}
@@ -115,9 +109,7 @@ class Cluster:
     def watch(self, kind, namespace=None, labels=None, since="0", timeout=60):
         """(type, object) for what exists and each change, from this call until `timeout` seconds later."""
         params = {"watch": "1", "labelSelector": labels, "resourceVersion": since, "timeoutSeconds": timeout}
-        stream = self.request(
-            "GET", self.path(kind, namespace=namespace), params=params, stream=True, timeout=None
-        )
+        stream = self.request("GET", self.path(kind, namespace=namespace), params=params, stream=True, timeout=None)
         return ((event["type"], event["object"]) for event in map(json.loads, stream.iter_lines(None)))
 
     def _unless_absent(self, method, path, **options):

@@ -68,9 +68,7 @@ def succeeds(*command):
 
 
 def shell(script, *arguments):
-    subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script, "-", *arguments], check=True, stdout=subprocess.PIPE
-    )
+    subprocess.run(["bash", "-euo", "pipefail", "-c", script, "-", *arguments], check=True, stdout=subprocess.PIPE)
 
 
 def stop_docker():
@@ -140,9 +138,7 @@ def start_runtimes():
 
 def start_node(plane):
     kubeconfig = f"--kubeconfig={plane.kubeconfig}"
-    Daemon(home(), "kube-scheduler").start(
-        ["kube-scheduler", kubeconfig, "--leader-elect=false", "--secure-port=0"]
-    )
+    Daemon(home(), "kube-scheduler").start(["kube-scheduler", kubeconfig, "--leader-elect=false", "--secure-port=0"])
     start_runtimes()
     kubelet = Daemon(home(), "kubelet")
     config = write("kubelet.json", json.dumps(KUBELET_CONFIG))

@@ -1,0 +1,12 @@
+"""A stand-in for GitHub, and a runner program for it.
+
+with StandIn() as github:                      # or StandIn(NODE_ADDRESS), for runners in Pods
+    app = github.repository("acme/app")
+    source = github.source(app)                # a Pool's spec.github; its Secret holds github.token
+    job = app.queue_job(["self-hosted", "small"], script="echo hello")
+    eventually(lambda: job.conclusion == "success")
+"""
+
+from support.github.server import RUNNER_COMMAND, StandIn
+
+__all__ = ["RUNNER_COMMAND", "StandIn"]
