@@ -23,6 +23,14 @@ def pytest_collection_modifyitems(items):
             items[place] = item
 
 
+@pytest.fixture(scope="module", autouse=True)
+def trust_the_kubelet():
+    """The sandbox's kubelet signs its own certificate."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("QEX_KUBELET_INSECURE_TLS", "1")
+        yield
+
+
 @pytest.fixture(scope="module")
 def driver(request, cluster, tmp_path_factory):
     with (

@@ -1,0 +1,232 @@
+"""Keeps a record of each workload, and one task for each that has something left to do."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection, Sequence
+from heapq import nsmallest
+from typing import Any
+
+from qex.api.names import JOB_CONTAINER
+from qex.api.queue import BackendName
+from qex.api.text import one_line
+from qex.backends.interface import Surroundings
+from qex.backends.kubernetes import reading, usage
+from qex.backends.kubernetes.caches import Caches
+from qex.backends.kubernetes.machines import Machines, Tenant, tenant
+from qex.backends.kubernetes.reading import Reading
+from qex.backends.kubernetes.record import Record
+from qex.backends.kubernetes.steps import Steps
+from qex.kube.client import EVENTS, PODS, ApiError, Raw
+from qex.kube.mirror import Mirror
+from qex.planner.launch import Launch
+from qex.planner.workloads import Cause, Role, Sample, Site, Workload
+
+log = logging.getLogger(__name__)
+
+_FIRST_DELAY = 0.05
+_LONGEST_DELAY = 5
+_TROUBLE_AFTER = 4
+"""Seconds for which a request may fail before the workload says so."""
+_LINGERING = 2
+_EVENT_LISTS_A_SECOND = 8
+
+
+class KubernetesBackend:
+    name = BackendName.KUBERNETES
+
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._kube = surroundings.kube
+        self._changed = surroundings.changed
+        self._records: dict[str, Record] = {}
+        self._workloads: dict[str, Workload] = {}
+        self._tasks: dict[Record, asyncio.Task[None]] = {}
+        self._creating: set[Record] = set()
+        self._acting = False
+        self._machines = Machines(self._changed, self._contact_changed)
+        self._pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
+        self._caches = Caches(self._kube)
+        self._steps = Steps(self._kube, self._pods, self._caches)
+        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self._pods)
+
+    async def run(self) -> None:
+        self._acting = True
+        try:
+            for record in self._records.values():
+                self._pursue(record)
+            while True:
+                await asyncio.sleep(1)
+                for record in [record for record, task in self._tasks.items() if task.done()]:
+                    self._pursue(record)  # kopf cancels every task younger than itself when its watches break
+                await self._explain_lingerers()
+        finally:
+            self._acting = False
+            for task in self._tasks.values():
+                task.cancel()
+
+    async def listed(self) -> None:
+        while not all(mirror.listed for mirror in self.mirrors):
+            await asyncio.sleep(0.02)
+
+    def site(self) -> Site:
+        return Site(self._machines.by_name, self._workloads)
+
+    def launch(self, launch: Launch) -> None:
+        known = self._records.get(launch.name)
+        # A namesake in another namespace is a forgery, and gives way.
+        if known is None or known.key != (launch.tag.namespace, launch.name):
+            record = self._records[launch.name] = Record.launched(launch)
+            if isinstance(pod := self._pods.objects.get(record.key), Reading):
+                record.pod, record.last = pod, pod.workload
+            self._ask(record)
+
+    def hand_over(self, launch: Launch) -> None:
+        record = self._records.get(launch.name)
+        if record is None or record.job or record.fate or record.key != (launch.tag.namespace, launch.name):
+            return
+        tag = record.last.tag
+        if tag.role is Role.RUNNER or (tag.job_uid, tag.admission) == (launch.tag.job_uid, launch.tag.admission):
+            record.job = launch
+            self._ask(record)
+
+    def set_releases(self, name: str, text: str) -> None:
+        record = self._records.get(name)
+        if record and text != (record.releases or (record.pod and record.pod.releases)):
+            record.releases = text
+            self._ask(record)
+
+    def stop(self, name: str) -> None:
+        if (record := self._records.get(name)) and not record.stop:
+            record.stop = True
+            self._ask(record)
+
+    def remove(self, name: str) -> None:
+        if (record := self._records.get(name)) and not record.remove:
+            record.remove = True
+            self._ask(record)
+
+    async def read_log(self, name: str, limit: int) -> bytes:
+        record, text = self._records.get(name), b""
+        if record is None or record.absent:
+            return text
+        try:
+            async for chunk in self._kube.stream(
+                PODS.path(*record.key, "log"), container=JOB_CONTAINER, limitBytes=str(limit)
+            ):
+                text += chunk
+        except ApiError as error:
+            if error.status not in (400, 404):  # it has not started, or is gone
+                raise
+        return text[:limit]
+
+    async def sample(self) -> Sample:
+        return await usage.sample(self._kube, self._machines, self._workloads)
+
+    async def prune_caches(self, profile_uids: Collection[str]) -> None:
+        await self._caches.prune(profile_uids)
+
+    def _parse(self, raw: Raw, previous: Reading | Tenant | None) -> Reading | Tenant | None:
+        return reading.read(raw, previous if isinstance(previous, Reading) else None) or tenant(raw)
+
+    def _pod_changed(self, old: Reading | Tenant | None, new: Reading | Tenant | None, raw: Raw | None) -> None:
+        self._machines.move(old if isinstance(old, Tenant) else None, new if isinstance(new, Tenant) else None)
+        if isinstance(old, Reading) and not (isinstance(new, Reading) and new.uid == old.uid):
+            self._vanished(old, raw)
+        if isinstance(new, Reading):
+            self._saw(new)
+
+    def _saw(self, pod: Reading) -> None:
+        workload = pod.workload
+        record = self._records.get(workload.name)
+        if record and record.last.tag.namespace != workload.tag.namespace:
+            return
+        if record is None or record.absent:
+            record = self._records[workload.name] = Record(workload)
+        record.pod, record.last = pod, workload
+        if pod.creating and record not in self._creating:
+            record.events_due_at = time.monotonic() + _LINGERING
+            self._creating.add(record)
+        self._publish(record)
+        if self._acting:
+            self._pursue(record)
+
+    def _vanished(self, pod: Reading, raw: Raw | None) -> None:
+        record = self._records.get(pod.workload.name)
+        if record is None or record.pod is not pod:
+            return
+        if raw and (last := reading.read(raw, pod)) and last.uid == pod.uid:
+            record.pod, record.last = last, last.workload
+        record.absent = True
+        record.give_up(Cause.DISRUPTED, (raw and reading.disruption(raw)) or f"Pod {pod.workload.name} has vanished")
+        self._publish(record)
+
+    def _contact_changed(self, node: str) -> None:
+        for record in [record for record in self._records.values() if record.last.machine == node]:
+            self._publish(record)
+
+    def _publish(self, record: Record) -> None:
+        name = record.last.name
+        if record.absent or not (record.pod and record.pod.creating):
+            self._creating.discard(record)
+        if self._records.get(name) is not record:
+            return
+        if record.absent and record.remove:
+            del self._records[name], self._workloads[name]
+            self._changed()
+            return
+        node = self._machines.node(record.last.machine)
+        workload = record.workload(node.lost_since if node else None)
+        if workload != self._workloads.get(name):
+            self._workloads[name] = workload
+            self._changed()
+
+    def _ask(self, record: Record) -> None:
+        self._publish(record)
+        self._pursue(record)
+
+    def _pursue(self, record: Record) -> None:
+        task = self._tasks.get(record)
+        if task is None or task.done():
+            self._tasks.pop(record, None)
+            if self._steps.next_for(record):
+                self._tasks[record] = asyncio.create_task(self._take_steps(record))
+
+    async def _take_steps(self, record: Record) -> None:
+        delay, fine_at = _FIRST_DELAY, time.monotonic()
+        while step := self._steps.next_for(record):
+            try:
+                await step()
+            except Exception as error:  # the fence's too: it may lift
+                if time.monotonic() - fine_at > _TROUBLE_AFTER and str(error) != record.trouble:
+                    record.trouble = str(error)
+                    log.warning("Pod %s/%s: %s", *record.key, error, exc_info=not isinstance(error, ApiError))
+                    self._publish(record)
+                await asyncio.sleep(delay)
+                delay = min(delay * 2, _LONGEST_DELAY)
+            else:
+                delay, fine_at, record.trouble = _FIRST_DELAY, time.monotonic(), None
+                self._publish(record)
+        del self._tasks[record]
+
+    async def _explain_lingerers(self) -> None:
+        """A Pod's status does not say that its image is being pulled, or that a volume cannot be mounted."""
+        now = time.monotonic()
+        due = (record for record in self._creating if record.events_due_at <= now)
+        first = nsmallest(_EVENT_LISTS_A_SECOND, due, key=lambda record: record.events_due_at)
+        await asyncio.gather(*map(self._read_events, first))
+
+    async def _read_events(self, record: Record) -> None:
+        assert record.pod is not None
+        record.events_due_at = time.monotonic() + _LINGERING
+        try:
+            events = await self._kube.items(
+                EVENTS.path(record.key[0]), fieldSelector=f"involvedObject.uid={record.pod.uid}"
+            )
+        except ApiError as error:
+            log.debug("The Events of Pod %s/%s cannot be read: %s", *record.key, error)
+            return
+        latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
+        record.pulling = latest.get("reason") == "Pulling"
+        warns = latest.get("type") == "Warning" and latest.get("reason") != "FailedScheduling"
+        record.warning = one_line(latest.get("message", ""), reading.WORDS) if warns else None
+        self._publish(record)

@@ -1,0 +1,187 @@
+"""What is written to the API server for a launch: its Pod, and the Secret and volumes that the Pod needs."""
+
+from base64 import b64encode
+from hashlib import sha256
+
+import orjson
+
+from qex.api import names
+from qex.api.pod import merge
+from qex.api.quantities import CPU, MEMORY, Resources, format_quantity
+from qex.backends import runner
+from qex.kube.client import Raw
+from qex.planner.launch import STOP_GRACE, CacheMount, Launch
+from qex.planner.workloads import Role, Tag
+
+ROLE_LABEL = f"{names.GROUP}/role"
+CACHE_LABEL = f"{names.GROUP}/cache-of"
+TAG_ANNOTATION = f"{names.GROUP}/tag"
+RELEASES_ANNOTATION = f"{names.GROUP}/releases"
+HANDED_AT_ANNOTATION = f"{names.GROUP}/handed-over-at"
+
+STOP_DEADLINE = 1
+"""An `activeDeadlineSeconds` that has passed is the one way to end a Pod and keep its logs."""
+
+_NO_RELEASES = '{"releases": []}'
+_OUTPUTS = "/dev/termination-log"
+_RELEASES_FOLDER = "/qex/releases"
+_RELEASES_FILE = "releases.json"
+_LONGEST_LABEL = 63
+
+
+def pod(launch: Launch) -> Raw:
+    """The template, under everything that the launch itself states."""
+    volumes = _volumes(launch)
+    container = {
+        "name": names.JOB_CONTAINER,
+        "image": launch.image,
+        "command": [_literal(word) for word in launch.argv or runner.PROGRAM],
+        "workingDir": launch.working_dir,
+        "env": _env(launch),
+        "resources": _resources(launch),
+        "volumeMounts": [mount for _, mount in volumes],
+        "terminationMessagePath": _OUTPUTS,
+        "terminationMessagePolicy": "File",
+    }
+    own: Raw = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": launch.name} | _marks(launch.tag, {RELEASES_ANNOTATION: launch.releases or _NO_RELEASES}),
+        "spec": {
+            "restartPolicy": "Never",
+            "nodeSelector": dict(launch.node_selector),
+            "containers": [{field: value for field, value in container.items() if value is not None}],
+            "volumes": [{"name": mount["name"]} | source for source, mount in volumes],
+        },
+    }
+    manifest: Raw = merge(launch.template.raw, own) if launch.template else own
+    spec = manifest["spec"]
+    spec.setdefault("terminationGracePeriodSeconds", STOP_GRACE)
+    if launch.tag.role is Role.PROBE:
+        spec["automountServiceAccountToken"] = False
+    spec["tolerations"] = [*spec.get("tolerations", ()), *(each.wire() for each in launch.tolerations)]
+
+    # Kubernetes ends an init container that always restarts when the job's container ends.
+    containers = {each["name"]: each for each in spec["containers"]}
+    job = containers.pop(names.JOB_CONTAINER)
+    job["envFrom"] = [*job.get("envFrom", ()), *(each.wire() for each in launch.env_from)]
+    sidecars = [each | {"restartPolicy": "Always"} for each in containers.values()]
+    spec.update(containers=[job], initContainers=[*spec.get("initContainers", ()), *sidecars])
+    return manifest
+
+
+def taken_by(launch: Launch, now: float) -> Raw:
+    """The metadata that makes a runner's Pod the job's."""
+    releases = {RELEASES_ANNOTATION: launch.releases} if launch.releases else {}
+    return _marks(launch.tag, {HANDED_AT_ANNOTATION: f"{now:.3f}"} | releases)
+
+
+def secret(launch: Launch, pod_uid: str) -> Raw:
+    owner = {"apiVersion": "v1", "kind": "Pod", "name": launch.name, "uid": pod_uid}
+    return {
+        "metadata": {"name": _secret_name(launch), "ownerReferences": [owner]},
+        "immutable": True,
+        "data": {name: b64encode(value.encode()).decode() for name, value in launch.secret_env.items()},
+    }
+
+
+def cache_claims(launch: Launch) -> list[Raw]:
+    mount, tag = launch.cache, launch.tag
+    if mount is None:
+        return []
+    owner = {"apiVersion": names.API_VERSION, "kind": "Profile", "name": tag.profile, "uid": mount.profile_uid}
+    metadata = {
+        "labels": {CACHE_LABEL: mount.profile_uid, names.PROFILE_LABEL: tag.profile},
+        "ownerReferences": [owner],
+    }
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": mount.cache.storage_class_name,
+        "resources": {"requests": {"storage": format_quantity(MEMORY, mount.cache.size)}},
+    }
+    slots = {tag.slot, 1} if mount.seed else {tag.slot}
+    return [{"metadata": metadata | {"name": _claim_name(mount, slot)}, "spec": spec} for slot in slots]
+
+
+def label_value(name: str) -> str:
+    """A name that is too long for a label is cut, and ends in a hash of the whole."""
+    if len(name) <= _LONGEST_LABEL:
+        return name
+    digest = sha256(name.encode()).hexdigest()[:10]
+    return f"{name[: _LONGEST_LABEL - len(digest) - 1]}-{digest}"
+
+
+def _marks(tag: Tag, annotations: dict[str, str]) -> Raw:
+    labels = {
+        ROLE_LABEL: tag.role.value,
+        names.JOB_LABEL: tag.job,
+        names.QUEUE_LABEL: tag.queue,
+        names.PROFILE_LABEL: tag.profile,
+        names.POOL_LABEL: tag.pool,
+    }
+    marks: Raw = {
+        "labels": {label: label_value(name) for label, name in labels.items() if name},
+        "annotations": annotations | {TAG_ANNOTATION: orjson.dumps(tag.wire()).decode()},
+    }
+    if tag.role is Role.JOB:
+        owner = {"apiVersion": names.API_VERSION, "kind": "QexJob", "name": tag.job, "uid": tag.job_uid}
+        marks["ownerReferences"] = [owner | {"controller": True}]
+    return marks
+
+
+def _literal(text: str) -> str:
+    """The kubelet expands `$(X)`, and turns `$$` into `$`."""
+    return text.replace("$", "$$")
+
+
+def _env(launch: Launch) -> list[Raw]:
+    sources: dict[str, Raw] = {
+        each.name: {"valueFrom": each.value_from.wire()} if each.value_from else {"value": _literal(each.value or "")}
+        for each in launch.env
+    }
+    for name in launch.secret_env:
+        sources[name] = {"valueFrom": {"secretKeyRef": {"name": _secret_name(launch), "key": name}}}
+    cache = launch.cache
+    own = {
+        "QEX_OUTPUTS": _OUTPUTS,
+        "QEX_RELEASES": f"{_RELEASES_FOLDER}/{_RELEASES_FILE}",
+        "QEX_JOB": launch.tag.job,
+        "QEX_NAMESPACE": launch.tag.namespace,
+        "QEX_CACHE": cache.cache.mount_path if cache else None,
+        "QEX_SEED": names.SEED_PATH if cache and cache.seed else None,
+    }
+    sources |= {name: {"value": _literal(value)} for name, value in own.items() if value}
+    return [{"name": name} | source for name, source in sources.items()]
+
+
+def _resources(launch: Launch) -> Raw:
+    limits = Resources({name: amount for name, amount in launch.request.items() if name != CPU})
+    return {
+        "requests": Resources(launch.request).quantities(),
+        "limits": limits.at_least({MEMORY: launch.memory_limit}).quantities(),
+    }
+
+
+def _volumes(launch: Launch) -> list[tuple[Raw, Raw]]:
+    """Each volume's source, and its mount in the job's container."""
+    releases = {"path": _RELEASES_FILE, "fieldRef": {"fieldPath": f"metadata.annotations['{RELEASES_ANNOTATION}']"}}
+    volumes: list[tuple[Raw, Raw]] = [
+        ({"downwardAPI": {"items": [releases]}}, {"name": "qex-releases", "mountPath": _RELEASES_FOLDER})
+    ]
+    if launch.argv is None:
+        volumes.append(({"emptyDir": {}}, {"name": "qex-run", "mountPath": runner.FOLDER}))
+    if cache := launch.cache:
+        own = {"persistentVolumeClaim": {"claimName": _claim_name(cache, launch.tag.slot)}}
+        volumes.append((own, {"name": names.CACHE_VOLUME, "mountPath": cache.cache.mount_path}))
+        if cache.seed:
+            seed = {"persistentVolumeClaim": {"claimName": _claim_name(cache, 1)}}
+            volumes.append((seed, {"name": "qex-seed", "mountPath": names.SEED_PATH, "readOnly": True}))
+    return volumes
+
+
+def _claim_name(mount: CacheMount, slot: int | None) -> str:
+    return f"qex-cache-{mount.profile_uid}-{slot}"
+
+
+def _secret_name(launch: Launch) -> str:
+    return f"{launch.name}-env"

@@ -1,0 +1,82 @@
+"""What this process knows of one workload: what its Pod last said, and what has been asked of it."""
+
+import time
+from dataclasses import dataclass, replace
+
+from qex.api.base import Key
+from qex.api.queue import BackendName
+from qex.api.reasons import Reason
+from qex.backends.kubernetes.reading import Reading
+from qex.planner.launch import Launch
+from qex.planner.workloads import Cause, Ending, Problem, State, Workload
+
+
+@dataclass(eq=False, slots=True)
+class Record:
+    last: Workload
+    """As its Pod last showed it, or as it was launched."""
+    pod: Reading | None = None
+    absent: bool = False
+    """It has no Pod, and will get none."""
+    verdict: Ending | None = None
+    """An ending that the Pod cannot tell."""
+
+    # What has been asked.
+    launch: Launch | None = None
+    """Until the Pod and its Secret exist."""
+    job: Launch | None = None
+    """To be handed over."""
+    releases: str | None = None
+    stop: bool = False
+    remove: bool = False
+
+    # How that is going.
+    maybe_created: bool = False
+    delivered: bool = False
+    trouble: str | None = None
+    """Why a request keeps failing."""
+
+    # From its Events.
+    pulling: bool = False
+    warning: str | None = None
+    events_due_at: float = 0
+
+    @classmethod
+    def launched(cls, launch: Launch) -> "Record":
+        return cls(
+            Workload(launch.name, BackendName.KUBERNETES, launch.tag, State.STARTING, time.time()), launch=launch
+        )
+
+    @property
+    def key(self) -> Key:
+        return self.last.tag.namespace, self.last.name
+
+    @property
+    def fate(self) -> Ending | None:
+        return self.verdict or (self.pod.verdict if self.pod else None)
+
+    def give_up(self, cause: Cause, words: str) -> None:
+        """Settles how it ended, unless that is known. A Pod that it has will be stopped."""
+        if self.fate is None:
+            self.verdict = Ending(cause, time.time(), message=words)
+        self.launch = None
+        self.absent |= self.pod is None
+
+    def workload(self, lost_since: float | None) -> Workload:
+        workload, ending = replace(self.last, handed_over=self.delivered), self.fate
+        if self.job and workload.tag != self.job.tag:
+            workload = replace(workload, tag=self.job.tag, started_at=None)
+            if ending:  # the runner's, who never had the job
+                ending = Ending(Cause.DISRUPTED, ending.at, message=ending.message or "the runner had ended")
+        # Giving up is no order to stop: a runner that was refused must count as one that failed.
+        stopping = self.stop or self.remove or (workload.stopping and not self.verdict)
+        if ending and (self.absent or (self.pod and self.pod.quiet)):
+            return replace(workload, state=State.ENDED, ending=ending, problem=None, stopping=stopping)
+
+        if self.job and not self.delivered:
+            workload = replace(workload, state=State.STARTING, started_at=None)
+        creating = bool(self.pod and self.pod.creating)
+        words = self.trouble or (self.warning if creating else None)
+        if words and workload.state is State.STARTING and not workload.problem:
+            workload = replace(workload, problem=Problem(Reason.START_ERROR, words))
+        return replace(workload, pulling=creating and self.pulling, stopping=stopping, lost_since=lost_since)

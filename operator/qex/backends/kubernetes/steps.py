@@ -1,0 +1,182 @@
+"""The requests that bring a Pod to what has been asked of it. Each may be cut short, and repeated."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+import aiohttp
+import orjson
+
+from qex.api.names import JOB_CONTAINER
+from qex.backends import runner
+from qex.backends.kubernetes import manifests
+from qex.backends.kubernetes.caches import Caches
+from qex.backends.kubernetes.record import Record
+from qex.kube.client import PODS, SECRETS, ApiError, Kube, Raw
+from qex.kube.mirror import Mirror
+from qex.planner.launch import STOP_GRACE, Launch
+from qex.planner.workloads import Cause
+
+Step = Callable[[], Awaitable[None]]
+
+# Admission refuses these with 403, though they pass: both are set up a moment after their namespace.
+_NOT_READY = ("status unknown for quota", "error looking up service account")
+_EXEC_TIMEOUT = 30
+_STDIN, _STDERR, _RESULT = b"\x00", b"\x02", b"\x03"
+_FRAME = 32 * 1024
+
+
+class Steps:
+    def __init__(self, kube: Kube, pods: Mirror[Any], caches: Caches) -> None:
+        self._kube = kube
+        self._pods = pods
+        self._caches = caches
+
+    def next_for(self, record: Record) -> Step | None:
+        """The most urgent thing left to do. A step that raises is tried again later."""
+        pod = record.pod
+        if record.absent:
+            return None
+        if record.launch:
+            return partial(self._create, record, record.launch)
+        if pod is None or pod.deleted:
+            return None
+        if record.remove:
+            return partial(self._delete, record, pod.uid)
+        if pod.finished or pod.has_deadline:
+            return None
+        if record.stop or record.verdict or pod.stranded:
+            # A deadline is nothing to the scheduler, nor to a kubelet that is busy pulling. There is no log yet.
+            if pod.workload.machine is None or (pod.creating and record.pulling):
+                return partial(self._delete, record, pod.uid)
+            return partial(self._patch, record, {}, {"activeDeadlineSeconds": manifests.STOP_DEADLINE})
+        if pod.verdict:
+            return None
+        if record.job and not record.delivered:
+            return partial(self._hand_over, record, record.job)
+        if record.releases is not None:
+            return partial(self._write_releases, record, record.releases)
+        return None
+
+    async def _create(self, record: Record, launch: Launch) -> None:
+        if record.maybe_created and record.pod is None:
+            # Asking again would not tell: a quota that the first Pod has filled refuses the second.
+            await self._pods.refresh(self._kube, record.key)
+        if record.pod is None and (record.stop or record.remove):
+            record.give_up(Cause.DISRUPTED, "it was stopped before it started")
+            return
+        try:
+            if record.pod is None:
+                await self._caches.provide(launch)
+                await self._create_pod(record, launch)
+            if record.pod and launch.secret_env and not record.absent:
+                await self._create_secret(launch, record.pod.uid)
+        except ApiError as error:
+            if error.transient or error.status == 409 or any(words in str(error) for words in _NOT_READY):
+                raise
+            record.give_up(Cause.QUOTA if "exceeded quota" in str(error) else Cause.REFUSED, str(error))
+        record.launch = None
+
+    async def _create_pod(self, record: Record, launch: Launch) -> None:
+        try:
+            manifest = manifests.pod(launch)
+        except (TypeError, AttributeError, KeyError) as error:
+            raise ApiError(400, f"its podTemplate is not a PodTemplateSpec: {error}") from error
+        if record.pod:
+            return
+        record.maybe_created = True
+        try:
+            created = await self._kube.create(PODS.path(launch.tag.namespace), manifest, fieldValidation="Strict")
+            self._pods.observe(created)
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                raise
+            await self._pods.refresh(self._kube, record.key)
+        if record.pod is None:
+            record.give_up(Cause.DISRUPTED, f"Pod {launch.name} has vanished, or is someone else's")
+
+    async def _create_secret(self, launch: Launch, pod_uid: str) -> None:
+        try:
+            await self._kube.create(SECRETS.path(launch.tag.namespace), manifests.secret(launch, pod_uid))
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                raise
+
+    async def _delete(self, record: Record, uid: str) -> None:
+        options = {"gracePeriodSeconds": STOP_GRACE, "preconditions": {"uid": uid}}
+        await self._write(record, self._kube.request("DELETE", PODS.path(*record.key), options))
+
+    async def _patch(self, record: Record, metadata: Raw, spec: Raw) -> None:
+        assert record.pod is not None
+        patch = {"metadata": metadata | {"uid": record.pod.uid}, "spec": spec}
+        await self._write(record, self._kube.patch(PODS.path(*record.key), patch))
+
+    async def _write(self, record: Record, request: Awaitable[Raw]) -> None:
+        before = record.pod
+        try:
+            self._pods.observe(await request)
+        except ApiError as error:
+            if error.status in (404, 409, 422):  # the Pod is gone, or is another of the same name
+                await self._pods.refresh(self._kube, record.key)
+            if not record.absent:
+                raise
+        if record.pod is before and not record.absent:
+            await self._pods.refresh(self._kube, record.key)
+
+    async def _write_releases(self, record: Record, text: str) -> None:
+        await self._patch(record, {"annotations": {manifests.RELEASES_ANNOTATION: text}}, {})
+        if record.releases is text:
+            record.releases = None
+
+    async def _hand_over(self, record: Record, job: Launch) -> None:
+        """The Pod is marked first: a runner that has a job must never be found looking idle."""
+        if record.last.tag != job.tag:
+            await self._patch(record, manifests.taken_by(job, time.time()), {})
+            return
+        try:
+            code, words = await self._execute(record, *runner.piped_delivery(job))
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            record.give_up(Cause.DISRUPTED, "qex may not exec in its Pod: allow pods/exec, or set the Pool's warm to 0")
+            return
+        if code == runner.TAKEN:
+            record.give_up(Cause.DISRUPTED, "the runner already had another job")
+        elif code == 0:
+            record.delivered = True
+        else:
+            raise ApiError(0, f"the job cannot be given to its runner: {words}")
+
+    async def _execute(self, record: Record, argv: list[str], stdin: bytes) -> tuple[int | None, str]:
+        """The exit code of a command in the job's container, if one came, and what went wrong."""
+        params = [("container", JOB_CONTAINER), ("stdin", "true"), ("stderr", "true")]
+        params += [("command", word) for word in argv]
+        path, errors = PODS.path(*record.key, "exec"), b""
+        try:
+            async with (
+                asyncio.timeout(_EXEC_TIMEOUT),
+                self._kube.websocket(path, params, "v4.channel.k8s.io") as socket,
+            ):
+                for start in range(0, len(stdin), _FRAME):
+                    await socket.send_bytes(_STDIN + stdin[start : start + _FRAME])
+                async for message in socket:
+                    frame = message.data if message.type is aiohttp.WSMsgType.BINARY else b""
+                    if frame[:1] == _STDERR:
+                        errors = (errors + frame[1:])[:_FRAME]
+                    elif frame[:1] == _RESULT and frame[1:]:
+                        result = orjson.loads(frame[1:])
+                        return _exit_code(result), errors.decode(errors="replace") or result.get("message", "")
+        except aiohttp.WSServerHandshakeError as error:
+            raise ApiError(error.status, f"exec in its runner was answered with HTTP {error.status}") from error
+        except (aiohttp.ClientError, OSError) as error:
+            raise ApiError(0, f"exec in its runner failed: {str(error) or 'timed out'}") from error
+        return None, "the connection was closed"
+
+
+def _exit_code(result: Raw) -> int | None:
+    if result.get("status") == "Success":
+        return 0
+    causes = result.get("details", {}).get("causes", ())
+    return next((int(cause["message"]) for cause in causes if cause.get("reason") == "ExitCode"), None)
