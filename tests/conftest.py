@@ -8,6 +8,8 @@ from support import waiting
 from support.operator import Operator, Operators
 from support.space import Space
 
+pytest.register_assert_rewrite("support.every_backend")
+
 
 @pytest.fixture(scope="session")
 def eventually():

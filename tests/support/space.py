@@ -10,6 +10,7 @@ from support.sandbox import BUSYBOX
 from support.waiting import TIMEOUT, eventually
 
 SMALL_CLAIM = {"cpu": "50m", "memory": "64Mi"}
+UNTIL_STOPPED = "trap 'exit 0' TERM; sleep 600 & wait"
 FINAL_PHASES = {"Succeeded", "Failed", "OutOfMemory", "TimedOut", "Cancelled", "Expired", "Skipped"}
 
 
@@ -45,6 +46,24 @@ class Space:
         if not {"profile", "runsOn"} & spec.keys():
             defaults |= {"image": BUSYBOX, "resources": SMALL_CLAIM}
         return self.create("QexJob", name, **defaults | spec)
+
+    def hold(self, name, **spec):
+        """Create a job that runs until it is cancelled, and wait until it does run."""
+        self.job(name, script=UNTIL_STOPPED, **spec)
+        return self.wait(name, phase="Running")
+
+    def cancel(self, *names):
+        for name in names:
+            self.patch("QexJob", name, {"spec": {"cancel": True}})
+
+    def secret(self, name, **data):
+        self.cluster.create({"kind": "Secret", "metadata": {"name": name}, "stringData": data}, self.name)
+        return {"name": name}
+
+    def events(self, name):
+        """The object's Events, as reason and message."""
+        found = self.list("Event", fields=f"involvedObject.name={name},source=qex")
+        return [(event["reason"], event["message"]) for event in found]
 
     def create(self, kind, name, /, metadata=None, **spec):
         """Create an object from its spec. A field given as None is left out."""

@@ -1,6 +1,7 @@
 """Waiting on a condition, for a machine of any speed."""
 
 import time
+from datetime import datetime
 
 TIMEOUT = 60
 
@@ -20,3 +21,8 @@ def eventually(check, timeout=TIMEOUT, interval=0.1):
         if last_try:
             raise AssertionError(f"{check} still gave {result!r} after {timeout} s")
         time.sleep(interval)
+
+
+def seconds(timestamp):
+    """A time from a status, as `time.time()` would give it."""
+    return datetime.fromisoformat(timestamp).timestamp()

@@ -1,0 +1,5 @@
+from support.every_backend import EveryBackend
+
+
+class TestContainers(EveryBackend):
+    backend = "docker"
