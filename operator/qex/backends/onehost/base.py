@@ -73,11 +73,16 @@ class OneHostBackend(ABC):
         if launch.name not in self._workloads:
             machine = next(iter(self._machines), None)
             self._report(Workload(launch.name, self.name, launch.tag, State.STARTING, time.time(), machine=machine))
+            self._releases[launch.name] = launch.releases or NO_RELEASES
             self._order(launch.name, Step.CREATE, lambda: self._create(launch))
 
     def hand_over(self, launch: Launch) -> None:
         runner = self._workloads.get(launch.name)
-        if runner and runner.tag.role is Role.RUNNER and not (runner.ending or runner.stopping):
+        if not runner or runner.ending or runner.stopping or self._pending(launch.name, Step.HAND_OVER):
+            return
+        # A hand-over that an earlier operator began has left the job's tag, but perhaps not the job.
+        unfinished = (runner.tag.job_uid, runner.state) == (launch.tag.job_uid, State.STARTING)
+        if runner.tag.role is Role.RUNNER or unfinished:
             self._update(launch.name, tag=launch.tag, state=State.STARTING, started_at=None)
             self._order(launch.name, Step.HAND_OVER, lambda: self._hand_over(launch))
 
@@ -119,6 +124,19 @@ class OneHostBackend(ABC):
     @abstractmethod
     async def _delete(self, name: str) -> None:
         """Deletes what is left of a workload that has ended, if anything is."""
+
+    async def _is_leftover(self, name: str) -> bool:
+        """A last look before a sweep."""
+        return True
+
+    def _sweep(self, name: str) -> None:
+        """Deletes what a creation or a removal that was cut short left under this name."""
+
+        async def sweep() -> None:
+            if name not in self._workloads and await self._is_leftover(name):
+                await self._delete(name)
+
+        self._order(name, Step.TIDY, sweep)
 
     def _report(self, workload: Workload) -> None:
         if self._workloads.get(workload.name) != workload:
@@ -176,34 +194,33 @@ class OneHostBackend(ABC):
             errand.nudge.clear()
             step = min(errand.steps, key=lambda each: each.value)
             act = errand.steps[step]
-            if await self._holds(name, step, act):
+            pause = await self._take(name, step, act, delay)
+            if pause is None:
                 delay = _FIRST_RETRY
                 if errand.steps.get(step) is act:
                     del errand.steps[step]
             else:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(delay):
+                    async with asyncio.timeout(pause):
                         await errand.nudge.wait()
                 delay = min(delay * 2, _SLOWEST_RETRY)
         del self._errands[name]
 
-    async def _holds(self, name: str, step: Step, act: Callable[[], Awaitable[None]]) -> bool:
+    async def _take(self, name: str, step: Step, act: Callable[[], Awaitable[None]], delay: float) -> float | None:
+        """None once the step is over, or else the seconds until its next try."""
         try:
             self._surroundings.kube.fence()
             await act()
+            return None
         except Refused as refusal:
-            ending = Ending(Cause.REFUSED, time.time(), refusal.exit_code, str(refusal))
-            if step is Step.HAND_OVER:
-                await self._holds(name, Step.STOP, lambda: self._stop(name))
-            self._end(name, ending, started_at=None)
-        except NotYet as delay:
-            self._update(name, problem=delay.problem)
-            return False
-        except Later:
-            return False
+            self._end(name, Ending(Cause.REFUSED, time.time(), refusal.exit_code, str(refusal)), started_at=None)
+            return None
+        except NotYet as obstacle:
+            self._update(name, problem=obstacle.problem, pulling=False)
+        except Later as later:
+            return later.seconds or delay
         except Exception as error:  # a full disk, an engine that is away, a lost Lease: none may end the loop
-            log.warning("%s of %s failed, and will be tried again: %s", step.name.lower(), name, error)
+            log.warning("%s of %s failed, and will be tried again: %r", step.name.lower(), name, error)
             if step in (Step.CREATE, Step.HAND_OVER):
                 self._update(name, problem=NotYet(str(error) or type(error).__name__).problem)
-            return False
-        return True
+        return delay

@@ -23,3 +23,6 @@ class NotYet(Exception):
 
 class Later(Exception):
     """Nothing is wrong: the step waits for something that is under way."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self.seconds = seconds

@@ -14,6 +14,7 @@ from qex.api.text import one_line
 from qex.backends.interface import Surroundings
 from qex.backends.onehost.base import NO_RELEASES, OneHostBackend, Step
 from qex.backends.onehost.environment import Environment
+from qex.backends.onehost.errors import Refused
 from qex.backends.onehost.host import Host
 from qex.backends.onehost.template import Container, Spec, honoured
 from qex.backends.process.folder import TRASH_PREFIX, Folder, discard, head, is_alive
@@ -89,13 +90,6 @@ class ProcessBackend(OneHostBackend):
         for folder in (self._home, self._runs, self._caches):
             folder.mkdir(mode=0o700, exist_ok=True)
 
-    def _sweep(self, name: str) -> None:
-        async def sweep() -> None:
-            if name not in self._workloads:
-                await asyncio.to_thread(discard, self._runs / name)
-
-        self._order(name, Step.TIDY, sweep)
-
     def _adopt(self, name: str) -> bool:
         """False if nothing of that name runs, or ever ran."""
         folder = self._folder(name)
@@ -125,7 +119,12 @@ class ProcessBackend(OneHostBackend):
         self._refresh(name)
 
     async def _hand_over(self, launch: Launch) -> None:
-        job, folder = await self._job(launch), self._folder(launch.name)
+        folder = self._folder(launch.name)
+        try:
+            job = await self._job(launch)
+        except Refused:
+            folder.tell_to_stop()
+            raise
         self._surroundings.kube.fence()
         if launch.releases:
             folder.write_releases(launch.releases)
@@ -157,9 +156,11 @@ class ProcessBackend(OneHostBackend):
         self._folder(name).write_releases(text)
 
     async def _stop(self, name: str) -> None:
-        if name in self._news:
+        if self._listen(name):
             self._folder(name).tell_to_stop()
-        elif not self._pending(name, Step.TIDY):
+        elif self._folder(name).status():
+            self._refresh(name)
+        else:
             self._disrupt(name, "it was stopped before it started")
 
     async def _delete(self, name: str) -> None:

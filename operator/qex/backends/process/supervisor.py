@@ -91,6 +91,15 @@ def _own_share(pid: int, resident: int) -> int:
     return sum(shares) if shares else resident * (sys.platform != "linux" or os.path.exists(f"/proc/{pid}"))
 
 
+def _is_within_reach(pid: int) -> bool:
+    """What a job left running as another user cannot be killed, and must not keep the job from ending."""
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
 class Supervisor:
     def __init__(self, folder: str, news: int, bell: int, grace: float) -> None:
         self._folder = folder
@@ -139,7 +148,7 @@ class Supervisor:
         while True:
             code = self._reap(leader, code)
             family = _family(leader)
-            if code is not None and not family:
+            if code is not None and not any(map(_is_within_reach, family)):
                 break
             memory = sum(resident for resident, _ in family.values())
             if memory > limit:
@@ -171,12 +180,13 @@ class Supervisor:
 
     def _send(self, number: int, group: int, family: dict[int, tuple[int, float]]) -> None:
         """Once to each process: a second TERM makes many programs skip their cleanup."""
-        with suppress(OSError):
-            os.killpg(group, number)
+        targets = set()
         for pid in family:
             with suppress(OSError):
-                if os.getpgid(pid) != group:
-                    os.kill(pid, number)
+                targets.add(-group if os.getpgid(pid) == group else pid)
+        for target in targets:
+            with suppress(OSError):
+                os.kill(target, number)
 
     def _note(self, memory: int, seconds: float) -> None:
         self._peak = max(self._peak, memory)
@@ -212,8 +222,7 @@ class Supervisor:
 
     def _sleep(self, seconds: float | None) -> None:
         """Until the operator rings, a signal comes or the time is up."""
-        poll = select.select([self._bell], [], [], seconds)
-        if poll[0]:
+        if select.select([self._bell], [], [], seconds)[0]:
             os.read(self._bell, 4096)
 
     def _must_stop(self) -> bool:
