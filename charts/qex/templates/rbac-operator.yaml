@@ -65,9 +65,10 @@ subjects:
 - apiGroups: [metrics.k8s.io]
   resources: [pods, nodes]
   verbs: [list]
-- apiGroups: ["", events.k8s.io]
+# Its own Events, and those that say why a Pod is slow to start.
+- apiGroups: [""]
   resources: [events]
-  verbs: [create]
+  verbs: [create, list]
 # A Profile's caches.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
@@ -88,7 +89,7 @@ subjects:
 # Credentials that objects refer to, runners' registrations, and the `valueFrom` of jobs on Docker.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [get, create, patch, delete]
+  verbs: [get, create]
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get]

@@ -2,8 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import yaml
 
 from support.backends import Driver
+from support.chart import CHART, IMAGE, helm
 from support.space import Space
 
 AT_ONCE = 12
@@ -32,10 +34,31 @@ def trust_the_kubelet():
 
 
 @pytest.fixture(scope="module")
-def driver(request, cluster, tmp_path_factory):
+def chart_account(cluster, tmp_path_factory):
+    """A kubeconfig with the rights that the chart gives the operator, under the chart's policy for Pods."""
+    name = "backend-tests"
+    rendered = helm("template", name, CHART, "--kube-version=1.34.0", values=IMAGE | {"secretNamespaces": ["*"]})
+    wanted = {f"{name}-qex{suffix}" for suffix in ("", "-operator", "-secrets", "-pods")}
+    kinds = ("ServiceAccount", "ClusterRole", "ValidatingAdmissionPolicy")
+    manifests = yaml.safe_dump_all(
+        each
+        for each in yaml.safe_load_all(rendered.stdout)
+        if each and each["metadata"]["name"] in wanted and each["kind"].startswith(kinds)
+    )
+    cluster.kubectl("apply", "--filename=-", input=manifests)
+    config = yaml.safe_load(cluster.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": cluster.kubectl("create", "token", f"{name}-qex").stdout.strip()}
+    path = tmp_path_factory.mktemp("account") / "kubeconfig"
+    path.write_text(yaml.safe_dump(config))
+    yield path
+    cluster.kubectl("delete", "--filename=-", input=manifests)
+
+
+@pytest.fixture(scope="module")
+def driver(request, cluster, chart_account, tmp_path_factory):
     with (
         closing(Space(cluster)) as space,
-        closing(Driver(request.param, space, tmp_path_factory.mktemp("state"))) as driver,
+        closing(Driver(request.param, space, tmp_path_factory.mktemp("state"), kubeconfig=chart_account)) as driver,
     ):
         yield driver
 

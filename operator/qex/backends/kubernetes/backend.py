@@ -91,7 +91,7 @@ class KubernetesBackend:
 
     def set_releases(self, name: str, text: str) -> None:
         record = self._records.get(name)
-        if record and text != (record.releases or (record.pod and record.pod.releases)):
+        if record and text != record.releases:
             record.releases = text
             self._ask(record)
 

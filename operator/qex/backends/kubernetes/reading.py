@@ -77,7 +77,8 @@ def read(pod: Raw, previous: Reading | None) -> Reading | None:
             cause = Cause.DISRUPTED if excuse == runner.IDLE else Cause.REFUSED
             started_at, verdict = None, replace(verdict, cause=cause, message=one_line(excuse), outputs="")
 
-    problem = None if started_at or verdict else _problem(status, containers, previous and previous.workload.problem)
+    earlier_problem = previous.workload.problem if previous else None
+    problem = None if started_at or verdict else _problem(status, containers, earlier_problem)
     waiting = job.get("waiting", {}).get("reason") in _CREATING
     others_run = any("running" in each["state"] for each in main)
     return Reading(
@@ -120,7 +121,7 @@ def _tag(text: str, namespace: str) -> Tag | None:
     """Whoever can create a Pod can write a tag, so it speaks for that Pod's namespace alone."""
     try:
         tag = Tag.model_validate_json(text)
-    except ValueError:
+    except (ValueError, AttributeError):  # the latter for a claim that is no mapping
         return None
     return tag.but(namespace=namespace, locks=tag.locks if tag.role is Role.JOB else ())
 

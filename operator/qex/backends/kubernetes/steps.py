@@ -45,19 +45,17 @@ class Steps:
             return None
         if record.remove:
             return partial(self._delete, record, pod.uid)
-        if pod.finished or pod.has_deadline:
+        if pod.finished or pod.has_deadline or (pod.verdict and not pod.stranded):
             return None
         if record.stop or record.verdict or pod.stranded:
             # A deadline is nothing to the scheduler, nor to a kubelet that is busy pulling. There is no log yet.
             if pod.workload.machine is None or (pod.creating and record.pulling):
                 return partial(self._delete, record, pod.uid)
             return partial(self._patch, record, {}, {"activeDeadlineSeconds": manifests.STOP_DEADLINE})
-        if pod.verdict:
-            return None
         if record.job and not record.delivered:
             return partial(self._hand_over, record, record.job)
-        if record.releases is not None:
-            return partial(self._write_releases, record, record.releases)
+        if record.releases not in (None, pod.releases):
+            return partial(self._patch, record, {"annotations": {manifests.RELEASES_ANNOTATION: record.releases}}, {})
         return None
 
     async def _create(self, record: Record, launch: Launch) -> None:
@@ -84,7 +82,7 @@ class Steps:
             manifest = manifests.pod(launch)
         except (TypeError, AttributeError, KeyError) as error:
             raise ApiError(400, f"its podTemplate is not a PodTemplateSpec: {error}") from error
-        if record.pod:
+        if record.pod:  # it showed up while its caches were provided
             return
         record.maybe_created = True
         try:
@@ -123,12 +121,7 @@ class Steps:
             if not record.absent:
                 raise
         if record.pod is before and not record.absent:
-            await self._pods.refresh(self._kube, record.key)
-
-    async def _write_releases(self, record: Record, text: str) -> None:
-        await self._patch(record, {"annotations": {manifests.RELEASES_ANNOTATION: text}}, {})
-        if record.releases is text:
-            record.releases = None
+            raise ApiError(409, "a change to its Pod had no effect: an admission webhook may have undone it")
 
     async def _hand_over(self, record: Record, job: Launch) -> None:
         """The Pod is marked first: a runner that has a job must never be found looking idle."""
