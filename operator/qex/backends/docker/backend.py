@@ -19,14 +19,14 @@ from qex.backends.docker.images import Images
 from qex.backends.docker.template import Settings
 from qex.backends.docker.usage import Meter
 from qex.backends.interface import Surroundings
-from qex.backends.onehost.base import OUTPUTS_LIMIT, OneHostBackend, Step
+from qex.backends.onehost.base import OUTPUTS_LIMIT, OneHostBackend, Step, read_tag
 from qex.backends.onehost.environment import Environment
 from qex.backends.onehost.errors import Later, NotYet, Refused
 from qex.backends.onehost.host import Host, describe
 from qex.backends.onehost.template import honoured
 from qex.kube.client import Raw
 from qex.planner.launch import STOP_GRACE, Launch
-from qex.planner.workloads import Sample, State, Tag, Workload
+from qex.planner.workloads import Sample, State, Workload
 
 _SURVEY_EVERY = 30
 _RECONNECT_AFTER = 1
@@ -160,15 +160,15 @@ class DockerBackend(OneHostBackend):
         if not (found := await self._own(name)):
             return
         labels = found["Config"]["Labels"]
-        container = Container(found["Id"], warm=labels[WARM] == "true")
+        container = Container(found["Id"], warm=labels.get(WARM) == "true")
         if found["State"]["Status"] == "created" and not container.refusal(found["State"]):
             return
         if container.warm:
             with suppress(NotFound):
                 labels = (await self._engine.ask(lambda client: client.inspect_volume(self._record(name))))["Labels"]
                 container.handed_at = float(labels[HANDED_AT])
-        if name not in self._containers:
-            tag, created_at = Tag.model_validate_json(labels[TAG]), moment(found["Created"]) or time.time()
+        if name not in self._containers and (tag := read_tag(name, labels.get(TAG, ""))):
+            created_at = moment(found["Created"]) or time.time()
             if name not in self._workloads:
                 machine = next(iter(self._machines))
                 self._report(Workload(name, self.name, tag, State.STARTING, created_at, machine=machine))

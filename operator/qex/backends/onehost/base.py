@@ -10,12 +10,15 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
+from pydantic import ValidationError
+
+from qex.api.base import describe_error
 from qex.api.queue import BackendName
 from qex.backends.interface import Surroundings
 from qex.backends.onehost.errors import Later, NotYet, Refused
 from qex.kube.mirror import Mirror
 from qex.planner.launch import Launch
-from qex.planner.workloads import Cause, Ending, Machine, Role, Site, State, Workload
+from qex.planner.workloads import Cause, Ending, Machine, Role, Site, State, Tag, Workload
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,15 @@ class _Errand:
     steps: dict[Step, Callable[[], Awaitable[None]]] = field(default_factory=dict)
     nudge: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[None] | None = None
+
+
+def read_tag(name: str, stored: object) -> Tag | None:
+    """From JSON, parsed or not. One damaged record must not keep the others from being found."""
+    try:
+        return Tag.model_validate_json(stored) if isinstance(stored, str) else Tag.model_validate(stored)
+    except ValidationError as error:
+        log.warning("%s is passed over, for its tag cannot be read: %s", name, describe_error(error))
+        return None
 
 
 class OneHostBackend(ABC):

@@ -12,14 +12,14 @@ from qex.api.base import Model
 from qex.api.queue import BackendName
 from qex.api.text import one_line
 from qex.backends.interface import Surroundings
-from qex.backends.onehost.base import NO_RELEASES, OneHostBackend, Step
+from qex.backends.onehost.base import NO_RELEASES, OneHostBackend, Step, read_tag
 from qex.backends.onehost.environment import Environment
 from qex.backends.onehost.errors import Refused
 from qex.backends.onehost.host import Host
 from qex.backends.onehost.template import Container, Spec, honoured
 from qex.backends.process.folder import TRASH_PREFIX, Folder, discard, head, is_alive
 from qex.planner.launch import Launch
-from qex.planner.workloads import Cause, Ending, Role, Sample, State, Tag, Use, Workload
+from qex.planner.workloads import Cause, Ending, Role, Sample, State, Use, Workload
 
 INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 """All that a job gets of the operator's environment, which may hold credentials."""
@@ -95,9 +95,11 @@ class ProcessBackend(OneHostBackend):
         folder = self._folder(name)
         if not ((birth := folder.birth()) and (self._listen(name) or folder.status())):
             return False
-        tag = Tag.model_validate(birth["tag"])
-        self._report(Workload(name, self.name, tag, State.STARTING, birth["created_at"]))
-        self._refresh(name)
+        if tag := read_tag(name, birth.get("tag")):
+            self._report(Workload(name, self.name, tag, State.STARTING, birth["created_at"]))
+            self._refresh(name)
+        else:
+            self._stop_listening(name)
         return True
 
     async def _create(self, launch: Launch) -> None:
@@ -190,7 +192,7 @@ class ProcessBackend(OneHostBackend):
         # In this order: the status of a supervisor that was already dead is its last.
         alive, folder, workload = self._listen(name), self._folder(name), self._workloads[name]
         status, job = folder.status(), folder.job()
-        tag = Tag.model_validate(job["tag"]) if job else workload.tag
+        tag = (read_tag(name, job.get("tag")) if job else None) or workload.tag
         was_runner = folder.birth().get("tag", {}).get("role") == Role.RUNNER
         idle = tag.role is Role.RUNNER and not job
         started_at = status.get("ready_at" if idle else "started_at", workload.started_at)

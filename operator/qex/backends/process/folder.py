@@ -106,14 +106,14 @@ class Folder:
 
     def kill_orphans(self) -> None:
         """Blocks. Kills what a dead supervisor left. The recorded id may be a stranger's by now, so it needs proof."""
-        status = self.status()
+        group, log = self.status().get("group"), str(self.log.resolve())
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                is_leader = process.pid == status.get("group") and -2 < status["started_at"] - process.create_time() < 2
-                if is_leader or process.environ().get("QEX_OUTPUTS") == str(self.outputs):
-                    if os.getpgid(process.pid) == status.get("group"):
-                        os.killpg(status["group"], signal.SIGKILL)
-                    process.kill()
+                in_group = group and os.getpgid(process.pid) == group
+                if process.environ().get("QEX_OUTPUTS") == str(self.outputs) or (
+                    in_group and any(file.path == log for file in process.open_files())
+                ):
+                    os.kill(-os.getpgid(process.pid) if in_group else process.pid, signal.SIGKILL)
 
     def _read(self, name: str) -> dict[str, Any]:
         try:
