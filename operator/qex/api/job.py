@@ -187,9 +187,12 @@ class JobSpec(Model):
     @cached_property
     def is_simple(self) -> bool:
         """It has nothing of its own to wait for, which lets the planner skip most of its work."""
-        return not (self.needs or self.after or self.locks or self.awaits or self.dedupe_key or self.runs_on) and not (
-            self.cancel or self.github or self.upkeep
-        )
+        waits = self.needs or self.after or self.locks or self.awaits or self.dedupe_key
+        return not (waits or self.cancel or self.github or self.upkeep)
+
+    @cached_property
+    def depends_on(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.needs, *self.after)))
 
     @cached_property
     def shape(self) -> str:

@@ -41,7 +41,9 @@ class Admission(Record):
     """The earlier jobs that it went ahead of."""
     started_at: Time | None = None
     timed_out: bool = False
-    """It is being stopped for its `timeout`, or for `maxQueueTime` if it has not started."""
+    """It is being stopped for its `timeout`."""
+    expiring: bool = False
+    """It is being stopped for `maxQueueTime`, since it could not start."""
 
 
 class Retries(Record):

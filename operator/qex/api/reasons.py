@@ -17,6 +17,8 @@ class Phase(StrEnum):
     SKIPPED = "Skipped"
 
 
+WAITING = frozenset({None, Phase.QUEUED})
+"""A job has no phase until the operator has seen it."""
 ACTIVE = frozenset({Phase.STARTING, Phase.RUNNING})
 FINAL = frozenset(Phase) - ACTIVE - {Phase.QUEUED, Phase.AWAITING_RELEASE}
 

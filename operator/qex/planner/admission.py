@@ -5,7 +5,7 @@ from dataclasses import replace
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.job_status import Admission
-from qex.api.reasons import Phase
+from qex.api.reasons import WAITING
 from qex.planner import backoff, caches, endings, eviction, launches, room, statuses, waits
 from qex.planner.bypass import Line
 from qex.planner.decisions import Event, HandOver, Register, Start
@@ -27,38 +27,40 @@ class Admitter:
         self.needs = needs
         self.runners = runners
         self.lines = {name: Line(draft, account) for name, account in ledger.accounts.items()}
-        self.short_of_room: dict[Need, list[Seat]] = {}
-        """What blocked jobs wait for, and on which machines."""
+        self.short_of_room: dict[Need, Shortage] = {}
+        """What blocked jobs wait for, if an ending could give it."""
         self._locks = Locks(draft, ledger)
         self._lingering = {occupant.tag.job_uid for occupant in ledger.occupants}
         self._verdicts: dict[Need, tuple[int, Fit | Shortage]] = {}
+        self._runner_needs: dict[Key, Need] = {}
 
     def walk(self) -> list[Waiting]:
         """Returns the jobs that stay queued, in order. This loop is the one that 10,000 jobs go through."""
         draft, ledger, need_of, found = self.draft, self.ledger, self.needs.of, self.draft.plan.waits
-        queued = [(key, job) for key, job in draft.live.items() if job.status.phase in (Phase.QUEUED, None)]
+        queued = [(key, job) for key, job in draft.live.items() if job.status.phase in WAITING]
         queued.sort(key=_order)
         troubled = {*draft.snapshot.unreadable, *draft.snapshot.unwritable, *self._lingering}
         waiting: list[Waiting] = []
         for key, job in queued:
-            need, wait = need_of(job), None
-            simple = job.spec.is_simple and job.status.delay is None and job.metadata.uid not in troubled
+            need = need_of(job)
             if isinstance(need, Wait):
                 found[key] = self._unreadable(job) or need
                 waiting.append((key, job, None))
                 continue
-            if simple and need.judged_at == ledger.version:
-                wait = need.wait
-            elif (wait := self._consider(job, need, simple=simple)) is None:
-                continue
-            assert wait is not None
-            found[key] = wait
-            waiting.append((key, job, need))
+            wait = None
+            if job.status.delay is None and job.metadata.uid not in troubled:
+                if job.spec.is_simple:
+                    wait = need.wait if need.judged_at == ledger.version else None
+                elif not need.over:
+                    wait = draft.gates.get(key)
+            if wait := wait or self._consider(job, need):
+                found[key] = wait
+                waiting.append((key, job, need))
         for line in self.lines.values():
             line.word_protected()
         return waiting
 
-    def _consider(self, job: Job, need: Need, *, simple: bool) -> Wait | None:
+    def _consider(self, job: Job, need: Need) -> Wait | None:
         """Starts or ends the job, or says why not."""
         account = need.account
         if unreadable := self._unreadable(job):
@@ -71,19 +73,26 @@ class Admitter:
             return gate
 
         lock = self._locks.held_by_job(job, account)
-        if gate := self._pause(need) or self._own_delay(job):
-            return lock or self._remember(need, gate, simple=simple)
+        if gate := self._pause(need):
+            return lock or self._remember(need, gate)
+        if gate := self._own_delay(job):
+            return lock or gate
         if lock:
-            if not self._launch_gate(job, need) and self._could_be_given_room(need):
+            if len(job.spec.locks) > 1 and self._lacks_only_what_can_be_kept(job, need):
                 self._locks.stand_in_line(job, account)
             return lock
         if need.pool and job.spec.github and self.runners.may_have_served(need.pool):
             return waits.runner_starting(need.pool.name, github=True)
         if need.pool and (runner := self.runners.runner_for(job, need)):
             return self._give_to_runner(job, need, runner)
+        need = self._runner_need(job, need)
+        if need.judged_at == self.ledger.version:
+            if need.in_line:
+                self._locks.stand_in_line(job, account)
+            return need.wait
         if gate := self._launch_gate(job, need):
-            return self._remember(need, gate, simple=simple)
-        return self._find_room(job, self._runner_need(job, need), simple=simple)
+            return self._remember(need, gate)
+        return self._find_room(job, need)
 
     # Gates
 
@@ -132,7 +141,8 @@ class Admitter:
             wanted = {job.spec.upkeep.slot, *[1] * job.spec.upkeep.reseed}
             in_use = any(occupant.tag.slot in wanted for occupant in slots.occupants)
             return waits.slot_in_use(need.profile.name, job.spec.upkeep.slot) if in_use else job.spec.upkeep.slot
-        return slots.free_slot(need.profile.spec.slots) or waits.no_slot(need.profile.name, need.profile.spec.slots)
+        count = need.profile.spec.slots
+        return slots.free_slot(count) or waits.no_slot(need.account.name, need.profile.name, count)
 
     # Room
 
@@ -142,18 +152,21 @@ class Admitter:
             known = self._verdicts[need] = self.ledger.version, room.judge(self.draft, need)
         return known[1]
 
-    def _could_be_given_room(self, need: Need) -> bool:
+    def _lacks_only_what_can_be_kept(self, job: Job, need: Need) -> bool:
+        if need.pool and self.runners.runner_for(job, need):
+            return True
+        if self._launch_gate(job, need) or isinstance(self.slot_for(need), Wait):
+            return False
         verdict = self._judge(need)
-        has_room = isinstance(verdict, Fit) or verdict.helpable
-        return has_room and not isinstance(self.slot_for(need), Wait)
+        return isinstance(verdict, Fit) or verdict.helpable
 
-    def _remember(self, need: Need, wait: Wait, *, simple: bool) -> Wait:
-        """Later jobs with this Need wait for the same, until the ledger changes."""
-        if simple:
-            need.wait, need.judged_at = wait, self.ledger.version
+    def _remember(self, need: Need, wait: Wait, *, in_line: bool = False) -> Wait:
+        """Later jobs with this Need wait for the same until the ledger changes, unless a runner could take them."""
+        if not (need.pool and self.runners.spare(need.pool)):
+            need.wait, need.in_line, need.judged_at = wait, in_line, self.ledger.version
         return wait
 
-    def _find_room(self, job: Job, need: Need, *, simple: bool) -> Wait | None:
+    def _find_room(self, job: Job, need: Need) -> Wait | None:
         line, slot, verdict = self.lines[need.account.name], self.slot_for(need, job), self._judge(need)
         objection = line.objection(need)
         if isinstance(verdict, Fit) and not isinstance(slot, Wait):
@@ -164,17 +177,17 @@ class Admitter:
             self._locks.stand_in_line(job, need.account)
             return slot if isinstance(slot, Wait) else waits.making_room(need.account.name)
         elif isinstance(slot, Wait):
-            return self._remember(need, slot, simple=simple)
+            return self._remember(need, slot)
         else:
             assert isinstance(verdict, Shortage)
             wait = verdict.wait
             if line.block(job, need, verdict):
                 self.ledger.version += 1
-            if verdict.helpable or verdict.seats:
-                self.short_of_room[need] = verdict.seats
-        if isinstance(verdict, Fit) or verdict.helpable:
+            if not verdict.hopeless:
+                self.short_of_room[need] = verdict
+        if in_line := isinstance(verdict, Fit) or verdict.helpable:
             self._locks.stand_in_line(job, need.account)
-        return self._remember(need, wait, simple=simple)
+        return self._remember(need, wait, in_line=in_line)
 
     def _evict_for(self, need: Need) -> bool:
         found = eviction.victims(self.draft, self.ledger, need)
@@ -187,12 +200,13 @@ class Admitter:
 
     def _runner_need(self, job: Job, need: Need) -> Need:
         """A GitHub runner may get any of its Pool's jobs, so it is as large as the largest of them."""
-        if not job.spec.github or not need.pool or need.account.spec.admission != "Measured":
+        if not job.spec.github or not need.pool or not need.account.predicts:
             return need
+        if known := self._runner_needs.get(need.pool.key):
+            return known
         size, served = need.size, need.pool.spec.served_labels
-        for key in self.draft.involved:
-            other = self.draft.live.get(key)
-            if not other or not other.spec.github or other.status.phase not in (Phase.QUEUED, None):
+        for other in self.draft.involved_jobs():
+            if not other.spec.github or other.status.phase not in WAITING:
                 continue
             theirs = self.needs.of(other)
             same_repository = other.spec.github.repository == job.spec.github.repository
@@ -205,7 +219,7 @@ class Admitter:
                     request=size.request.at_least(wanted.request),
                     memory_limit=max(size.memory_limit, wanted.memory_limit),
                 )
-        return self.needs.resized(need, size)
+        return self._runner_needs.setdefault(need.pool.key, self.needs.resized(need, size))
 
     # Starts
 
@@ -247,7 +261,7 @@ class Admitter:
         if occupant.seat:
             add(occupant.seat.taken_now, need.footprint)
         if need.pool:
-            self.runners.of_pool[need.pool.key].append(occupant)
+            self.runners.add(need.pool.key, occupant)
 
     def _admit(self, job: Job, need: Need, seat: Seat | None, slot: int | None, warm_runner: str | None) -> Occupant:
         draft, account, line = self.draft, need.account, self.lines[need.account.name]
@@ -275,6 +289,7 @@ class Admitter:
         for blocked in line.front():
             draft.rest_on(blocked.key, [job.key])
         draft.set_status(account.queue, last_start_at=int(draft.now))
+        draft.plan.carry.idle_since.pop(account.name, None)
         self._locks.take(job, account)
         self.ledger.version += 1
         return Occupant(admission.runner, launch.tag, seat)

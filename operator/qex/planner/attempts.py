@@ -47,7 +47,7 @@ def _follow(draft: Draft, needs: Needs, job: Job) -> None:
                 f"Machine {workload.machine} has stopped answering. The job's room is given up after"
                 f" {LOST_ROOM_AFTER // 60}m; its locks and its retry wait until the Pod or the Node is deleted.",
             )
-        elif job.spec.cancel or admission.timed_out:
+        elif job.spec.cancel or admission.timed_out or admission.expiring:
             draft.do(Stop(workload))
             if job.spec.cancel or admission.started_at:
                 why = "it was cancelled" if job.spec.cancel else "its time is up"
@@ -68,7 +68,7 @@ def _out_of_reach(draft: Draft, job: Job, message: str) -> None:
 def _missing(draft: Draft, needs: Needs, job: Job, admission: Admission) -> None:
     """Backends remember what vanished, so this admission comes from an earlier operator."""
     may_repeat = job.spec.retry_limit(job.spec.disruption_retries, draft.defaults(job).disruption_retries) > 0
-    if admission.started_at is not None or not may_repeat or job.spec.cancel or admission.timed_out:
+    if admission.started_at is not None or not may_repeat or job.spec.cancel or admission.expiring:
         ending = Ending(Cause.DISRUPTED, draft.now, message=f"{admission.runner} vanished while no operator ran")
         results.settle(draft, needs, job, admission, ending, None)
     elif isinstance(need := needs.of(job), Need) and not admission.warm and job.uid not in draft.snapshot.unreadable:
@@ -123,7 +123,7 @@ def _starting(draft: Draft, needs: Needs, job: Job, admission: Admission, worklo
         job = draft.say(job, problem.reason, problem.message)
         if expiry.outcome(draft, job, need if isinstance(need, Need) else None, Wait(problem.reason, problem.message)):
             # It expires once it is certain that the command never ran.
-            draft.commit(job.with_status(admission=admission.but(timed_out=True)), Stop(workload))
+            draft.commit(job.with_status(admission=admission.but(expiring=True)), Stop(workload))
     elif admission.warm and not workload.handed_over:
         profile = draft.snapshot.profiles.get((job.namespace, admission.profile or ""))
         draft.do(HandOver(launches.for_job(draft, job, admission, profile)))
@@ -146,7 +146,7 @@ def _note_usage(draft: Draft) -> None:
     due = draft.now >= draft.plan.carry.usage_noted_at + _USAGE_EVERY
     if due:
         draft.plan.carry.usage_noted_at = draft.now
-    for key in sorted(draft.active):
+    for key in draft.active:
         job = draft.live[key]
         admission, noted = job.status.admission, job.status.usage or NOTHING
         site = admission and draft.snapshot.sites.get(admission.backend)

@@ -44,5 +44,5 @@ def failed(draft: Draft, pool: Pool, cause: str) -> None:
 
 def served(draft: Draft, pool: Pool, at: float) -> None:
     """A runner took a job at that time."""
-    if at > (draft.current(pool).status.last_job_at or 0):
+    if round(at, 3) > (draft.current(pool).status.last_job_at or 0):
         draft.set_status(pool, backoff=None, last_job_at=at)

@@ -9,7 +9,7 @@ from qex.api.queue import Head
 from qex.planner import room, waits
 from qex.planner.decisions import Event
 from qex.planner.draft import Draft
-from qex.planner.ledger import Account
+from qex.planner.ledger import Account, Seat
 from qex.planner.needs import Need
 from qex.planner.pauses import paused_time
 from qex.planner.room import Shortage
@@ -21,6 +21,7 @@ class Blocked:
     key: Key
     need: Need
     shortage: Shortage
+    seats: list[Seat]
 
 
 def restore_counts(draft: Draft) -> None:
@@ -50,7 +51,7 @@ class Line:
         """Says whether the job is at the front."""
         if self.protected or (self.head and not shortage.helpable):
             return False
-        blocked = Blocked(job.key, need, shortage)
+        blocked = Blocked(job.key, need, shortage, room.awaited_seats(need, shortage))
         self.head = self.head or blocked
         self.protected = blocked if shortage.helpable else None
         if job.status.blocked_since is None:
@@ -60,7 +61,7 @@ class Line:
     def objection(self, need: Need) -> Wait | None:
         """Why a later job may not start, though there is room for it."""
         kept = self.protected
-        if not kept or not self.reserved or not room.would_deprive(kept.need, kept.shortage.seats, need):
+        if not kept or not self.reserved or not room.would_deprive(kept.need, kept.seats, need):
             return None
         spec = self._account.spec
         waited = None if self._job(kept).status.passed_by >= spec.max_bypass else spec.reserve_after
@@ -88,7 +89,8 @@ class Line:
         if status.passed_by >= spec.max_bypass:
             return True
         since = status.blocked_since or draft.now
-        return draft.reached(since + spec.reserve_after + paused_time([self._account.queue.status], since, draft.now))
+        paused = paused_time(self.protected.need.pause_records(draft), since, draft.now)
+        return draft.reached(round(since + spec.reserve_after + paused, 3))
 
     def word_protected(self) -> None:
         """Only now is it known whether others may still pass."""
@@ -105,7 +107,7 @@ class Line:
         return Head(
             name=job.name,
             namespace=job.namespace,
-            reason=blocked.shortage.wait.reason,
+            reason=(blocked.shortage.wait.then or blocked.shortage.wait).reason,
             reserved=blocked is self.protected and self.reserved,
             passed_by=job.status.passed_by,
             blocked_since=job.status.blocked_since,

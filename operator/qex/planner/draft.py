@@ -1,6 +1,6 @@
 """A pass in progress: the snapshot as its decisions so far would leave it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,23 +9,33 @@ from qex.api.job import Job
 from qex.api.queue import BackendName, JobDefaults, Queue, QueueSpec
 from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
 from qex.planner import statuses
-from qex.planner.decisions import Action, Event, Plan, Update
+from qex.planner.decisions import Action, Event, Learn, Notify, Plan, Update
 from qex.planner.endings import Outcome
+from qex.planner.history import Past
 from qex.planner.snapshot import Snapshot
 from qex.planner.waits import Wait
-from qex.planner.workloads import Role, State, Workload
+from qex.planner.workloads import Role, Workload
 
 R = TypeVar("R", bound=Resource)
 
 _PLAIN_QUEUE = QueueSpec()
+_RUNNER = Role.RUNNER  # looking up a member costs more than the rest of the test
+_FEW = 100
+_SWEEP_AT_LEAST_EVERY = 10
+
+
+def _unfinished(snapshot: Snapshot) -> dict[Key, Job]:
+    if snapshot.unfinished is not None:
+        return dict(snapshot.unfinished)
+    return {key: job for key, job in snapshot.jobs.items() if job.status.phase not in FINAL}
 
 
 class Draft:
     def __init__(self, snapshot: Snapshot, now: float) -> None:
         self.snapshot = snapshot
         self.now = now
-        self.plan = Plan(carry=replace(snapshot.carry, idle_since={}))
-        self.live = {key: job for key, job in snapshot.jobs.items() if job.status.phase not in FINAL}
+        self.plan = Plan(carry=replace(snapshot.carry, idle_since={}, landing=set()))
+        self.live = _unfinished(snapshot)
         """The unfinished jobs."""
         self.involved = [key for key, job in self.live.items() if not job.spec.is_simple]
         """Those that have something of their own to wait for."""
@@ -36,14 +46,32 @@ class Draft:
             workload
             for site in snapshot.sites.values()
             for workload in site.workloads.values()
-            if workload.state is not State.ENDED or workload.tag.role is Role.RUNNER
+            if workload.ending is None or workload.tag.role is _RUNNER
         ]
         """Those that run, and the runners that have ended."""
+        self.sweeping = self._is_time_to_sweep()
+        """Whether this pass reads every finished job."""
+        self.learned: dict[Key, Past] = {}
         self._causes: dict[Key, set[Key]] = {}
+
+    def _is_time_to_sweep(self) -> bool:
+        """Nothing about a finished job is urgent, so the more there are, the less often they are read."""
+        finished, carry = len(self.snapshot.jobs) - len(self.live), self.plan.carry
+        if finished > _FEW and not self.reached(carry.tidied_at + min(finished / 2000, _SWEEP_AT_LEAST_EVERY)):
+            return False
+        carry.tidied_at = self.now
+        return True
 
     def job(self, key: Key) -> Job | None:
         update = self.plan.updates.get(key)
         return update.job if update else self.snapshot.jobs.get(key)
+
+    def involved_jobs(self) -> list[Job]:
+        return list(filter(None, map(self.live.get, self.involved)))
+
+    def awaiting_release(self) -> list[Job]:
+        phase = Phase.AWAITING_RELEASE
+        return [job for job in self.involved_jobs() if job.status.phase is phase]
 
     def current(self, resource: R) -> R:
         """A Queue, Profile, Pool or ReleaseTarget with the status that this pass has given it."""
@@ -124,10 +152,19 @@ class Draft:
         notify = hook is not None and (not hook.phases or outcome.phase in hook.phases)
         job = statuses.ended(job, outcome, self.now, notify=notify, **fields)
         warning = outcome.phase not in (Phase.SUCCEEDED, Phase.CANCELLED)
-        return self.commit(job, Event(job, outcome.phase, outcome.message, warning), *then)
+        return self.commit(job, Event(job, outcome.phase, outcome.message, warning), *then, *[Notify(job)] * notify)
+
+    def learn(self, job: Job, lesson: Callable[[Past], Past]) -> list[Action]:
+        """Builds on what other jobs of its lineage have taught in this pass."""
+        lineage = job.namespace, job.spec.lineage
+        past = self.learned.get(lineage) or self.snapshot.history.get(lineage) or Past()
+        self.learned[lineage] = lesson(past)
+        return [Learn(lineage, self.learned[lineage])] if self.learned[lineage] != past else []
 
     def set_status(self, resource: R, **changes: Any) -> R:
         resource = self.current(resource)
+        # Times are stored to the millisecond. A finer one would differ from the stored one for ever.
+        changes = {name: round(value, 3) if isinstance(value, float) else value for name, value in changes.items()}
         if any(getattr(resource.status, name) != value for name, value in changes.items()):
             resource = self.plan.statuses[resource.uid] = resource.with_status(**changes)
         return resource

@@ -70,8 +70,10 @@ def invalid(error: str) -> Outcome:
 
 
 def in_cycle(members: list[str]) -> Outcome:
-    circle = " -> ".join([*members, members[0]]) if len(members) <= 12 else listed(members, 12)
-    return Outcome(Phase.FAILED, Reason.CYCLE, f"These jobs wait for one another: {circle}. Remove one of the links.")
+    if len(members) == 1:
+        return Outcome(Phase.FAILED, Reason.CYCLE, f"Job {members[0]} waits for itself. Remove that link.")
+    message = f"These jobs wait for one another: {listed(members, 12)}. Remove one of the links."
+    return Outcome(Phase.FAILED, Reason.CYCLE, message)
 
 
 def skipped(root: str, root_phase: Phase | None, *, ran: bool) -> Outcome:

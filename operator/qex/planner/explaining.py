@@ -1,6 +1,7 @@
 """Settles what becomes of the jobs that stay queued: they expire, or their status says why they wait."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from operator import itemgetter
 
 from qex.api.reasons import Reason
 from qex.planner import expiry, statuses
@@ -9,7 +10,7 @@ from qex.planner.decisions import Explanation
 from qex.planner.draft import Draft
 from qex.planner.waits import EXACT_DEPTH, Wait
 
-_NEARLY_STARTING = (Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START)
+_ROOM_REASONS = frozenset({Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START})
 
 
 def expire(draft: Draft, waiting: list[Waiting]) -> bool:
@@ -24,39 +25,53 @@ def expire(draft: Draft, waiting: list[Waiting]) -> bool:
     return expired
 
 
+def without_the_ended(draft: Draft, waiting: list[Waiting]) -> list[Waiting]:
+    for key in draft.plan.waits.keys() - draft.live.keys():
+        del draft.plan.waits[key]
+    return [entry for entry in waiting if entry[0] in draft.live]
+
+
 def explain(draft: Draft, admitter: Admitter, waiting: list[Waiting]) -> None:
-    plan, live = draft.plan, draft.live
+    plan = draft.plan
     front = {blocked.key for line in admitter.lines.values() for blocked in line.front()}
     depth: defaultdict[tuple[str, ...], int] = defaultdict(int)
-    for key, _, need in waiting:
-        job = live.get(key)
-        if job is None:
-            del plan.waits[key]
-            continue
+    for key, job, need in waiting:
         wait, status = plan.waits[key], job.status
-        if need:
-            need.account.queued += 1
-            if need.profile:
-                slots = admitter.ledger.slots[need.profile.key]
-                slots.queued += 1
-                slots.startable += wait.reason in _NEARLY_STARTING
-            if need.pool:
-                admitter.runners.queued[need.pool.key] += 1
-        elif account := admitter.ledger.accounts.get(job.queue_name):
-            account.queued += 1
-
         current = status.observed_generation == job.metadata.generation
         if wait.line:
             depth[wait.line] += 1
         if wait.line and depth[wait.line] > EXACT_DEPTH and key not in front:
             if current and status.message == wait.far_back:
                 continue
-            wait = Wait(Reason.CAPACITY if wait.reason is Reason.BEHIND_START else wait.reason, wait.far_back)
-        elif current and status.message == wait.message and (need is None or status.claim == need.size.claim):
-            continue
+            wait = Wait((wait.then or wait).reason, wait.far_back)
+        else:
+            if wait.then and status.reason in _ROOM_REASONS:
+                wait = wait.then  # or each start would cost every job near the front two writes
+            if current and status.message == wait.message and (need is None or status.claim == need.size.claim):
+                continue
 
         explanation = Explanation(job, wait, need.size if need else None, need.account.name if need else job.queue_name)
         if key in plan.updates:
-            draft.note(statuses.explained(explanation, draft.now))
+            draft.note(statuses.explained(explanation._replace(job=draft.live[key]), draft.now))
         else:
             plan.explanations.append(explanation)
+
+
+def count(draft: Draft, admitter: Admitter, waiting: list[Waiting]) -> None:
+    """Tells each Queue, Profile and Pool how many jobs wait for it."""
+    ledger = admitter.ledger
+    for need, queued in Counter(map(itemgetter(2), waiting)).items():
+        if need is None:
+            for name in [job.queue_name for _, job, need in waiting if need is None]:
+                if account := ledger.accounts.get(name):
+                    account.queued += 1
+            continue
+        need.account.queued += queued
+        if need.profile:
+            ledger.slots[need.profile.key].queued += queued
+        if need.pool:
+            admitter.runners.queued[need.pool.key] += queued
+    if any(profile.spec.cache for profile in draft.snapshot.profiles.values()):
+        for key, _, need in waiting:
+            if need and need.profile and draft.plan.waits[key].reason in _ROOM_REASONS:
+                ledger.slots[need.profile.key].startable += 1

@@ -22,10 +22,15 @@ def mirror(draft: Draft) -> None:
     for pool in sorted(draft.snapshot.pools.values(), key=lambda pool: pool.key):
         if pool.spec.github:
             pools[repository_of(pool.spec.github)].append(pool)
-    for key in draft.involved:
-        if (job := draft.live.get(key)) and job.spec.github:
-            ours = [pool for pool in pools.get(repository_of(job.spec.github), ()) if pool.namespace == job.namespace]
-            _follow(draft, job, ours)
+    followed: defaultdict[tuple[Repository, str], list[Job]] = defaultdict(list)
+    for job in draft.involved_jobs():
+        if job.spec.github:
+            followed[repository_of(job.spec.github), job.namespace].append(job)
+    for (repository, namespace), jobs in followed.items():
+        ours = [pool for pool in pools.get(repository, ()) if pool.namespace == namespace]
+        seen = _jobs_seen(draft, ours) if ours else None
+        for job in jobs:
+            _follow(draft, job, seen)
     for repository, its_pools in pools.items():
         _add_new_jobs(draft, repository, its_pools)
 
@@ -41,14 +46,17 @@ def _add_new_jobs(draft: Draft, repository: Repository, pools: list[Pool]) -> No
     pools = [pool for pool in pools if pool.namespace in entitled and pool.metadata.deletion_timestamp is None]
     seen = _jobs_seen(draft, pools)
     ours = {workload.name for workload in draft.workloads} if seen else set()
+    prefix = f"gh-{digest(repository)[:6]}"
     for job in sorted(seen.values(), key=lambda job: (job.created_at, job.ref.job_id)):
         hosted = len(job.labels) == 1 and is_hosted_label(job.labels[0])
         if hosted or not (job.status == "queued" or (job.status == "in_progress" and job.runner in ours)):
             continue
-        name = f"gh-{digest(repository)[:6]}-{job.ref.job_id}"
+        name = f"{prefix}-{job.ref.job_id}"
+        existing = next(filter(None, (draft.snapshot.jobs.get((namespace, name)) for namespace in entitled)), None)
+        if existing and existing.status.reason is not Reason.NO_POOL:
+            continue
         pool = matching.best(pools, job.labels)
         home = pool or pools[0]
-        existing = next(filter(None, (draft.snapshot.jobs.get((namespace, name)) for namespace in entitled)), None)
         if existing is None:
             labels = tuple(one_line(label, 128) or "?" for label in job.labels[:32])
             spec = JobSpec(github=job.ref, runs_on=labels, queue=home.spec.queue)
@@ -59,16 +67,16 @@ def _add_new_jobs(draft: Draft, repository: Repository, pools: list[Pool]) -> No
 
 def _is_misplaced(job: Job, pool: Pool) -> bool:
     """It was shown before a Pool could serve it, or after none did. It is made again beside the Pool."""
-    abandoned = job.status.phase is Phase.CANCELLED and job.status.reason is Reason.NO_POOL
-    return abandoned or (job.status.reason is Reason.NO_POOL and job.namespace != pool.namespace)
+    return job.status.phase is Phase.CANCELLED or job.namespace != pool.namespace
 
 
-def _follow(draft: Draft, job: Job, pools: list[Pool]) -> None:
+def _follow(draft: Draft, job: Job, all_seen: dict[int, WorkflowJob] | None) -> None:
+    """With no `all_seen`, no Pool of the job's namespace serves its repository."""
     assert job.spec.github is not None
-    if not pools:
+    if all_seen is None:
         draft.finish(job, endings.unserved(job.spec.github.repository))
         return
-    seen = _jobs_seen(draft, pools).get(job.spec.github.job_id)
+    seen = all_seen.get(job.spec.github.job_id)
     if seen is None:
         return
     runner = one_line(seen.runner) if seen.runner else None

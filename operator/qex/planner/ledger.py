@@ -27,6 +27,14 @@ def lacking(wanted: Mapping[str, int], *balances: Mapping[str, int]) -> list[str
     return [name for name, amount in wanted.items() if amount > sum(each.get(name, 0) for each in balances)]
 
 
+def fits(wanted: Mapping[str, int], balance: Mapping[str, int]) -> bool:
+    """`not lacking(...)`, quick enough to ask of every machine."""
+    for name, amount in wanted.items():  # noqa: SIM110
+        if amount > balance.get(name, 0):
+            return False
+    return True
+
+
 class Seat:
     """One machine's balance."""
 
@@ -43,6 +51,33 @@ class Seat:
         """By Queue."""
         self.taken_now: dict[str, int] = {}
         """By this very pass."""
+        self.emptiness = self._emptiness()
+
+    def take(self, queue: str, footprint: Mapping[str, int]) -> None:
+        add(self.free, footprint, -1)
+        add(self.claimed[queue], footprint)
+        self.emptiness = self._emptiness()
+
+    def _emptiness(self) -> float:
+        free, size = self.free, self.machine.allocatable
+        return free.get(CPU, 0) / (size.get(CPU) or 1) + free.get(MEMORY, 0) / (size.get(MEMORY) or 1)
+
+
+class Fleet:
+    """The machines on which one kind of Pod may run."""
+
+    def __init__(self, template: Template | None, seats: list[Seat]) -> None:
+        self.template = template
+        self.seats = seats
+        sizes = [seat.machine.allocatable for seat in seats]
+        names = {name for size in sizes for name in size}
+        self.largest = {name: max(size.get(name, 0) for size in sizes) for name in names}
+        self._smallest = {name: min(size.get(name, 0) for size in sizes) for name in names}
+
+    def able_to_hold(self, footprint: Resources) -> list[Seat]:
+        if fits(footprint, self._smallest):
+            return self.seats
+        return [seat for seat in self.seats if fits(footprint, seat.machine.allocatable)]
 
 
 class Account:
@@ -79,7 +114,8 @@ class Account:
         """Something other than idle runners holds room."""
         self.forced = False
         self.queued = 0
-        self._eligible: dict[int, tuple[Template | None, list[Seat]]] = {}
+        self._fleets: dict[int, Fleet] = {}
+        """By the id of the template, which the Fleet keeps alive."""
 
     def _problem(self, draft: Draft) -> str | None:
         if unreadable := draft.snapshot.unreadable.get(self.queue.uid):
@@ -91,24 +127,24 @@ class Account:
             return "it is elastic, so its budget must give cpu and memory as quantities and not as shares"
         return None
 
-    def eligible(self, template: Template | None) -> list[Seat]:
-        if (known := self._eligible.get(id(template))) is None:
+    def fleet(self, template: Template | None) -> Fleet:
+        if (fleet := self._fleets.get(id(template))) is None:
             shape = template.shape if template else None
             seats = [s for s in self.seats if not self.on_nodes or placement.eligible(s.machine, self.spec, shape)]
-            known = self._eligible[id(template)] = template, seats  # the template is kept, so that its id is too
-        return known[1]
+            fleet = self._fleets[id(template)] = Fleet(template, seats)
+        return fleet
 
     def ceiling(self, template: Template | None) -> dict[str, int]:
         """The most CPU and memory that one job's own container could ever get. Empty if that is not known."""
-        seats = [] if self.spec.elastic else self.eligible(template)
-        if not seats and not self.spec.elastic:
-            return {}
+        largest = self.budget if self.spec.elastic else self.fleet(template).largest
         beside = template.shape.beside if template else {}
-        ceiling = {}
-        for name in (CPU, MEMORY):
-            largest = max((seat.machine.allocatable.get(name, 0) for seat in seats), default=self.budget[name])
-            ceiling[name] = max(0, min(largest, self.budget[name]) - beside.get(name, 0))
-        return ceiling
+        names = (CPU, MEMORY) if largest else ()
+        return {name: max(0, min(largest.get(name, 0), self.budget[name]) - beside.get(name, 0)) for name in names}
+
+    @property
+    def predicts(self) -> bool:
+        """Claims are predictions, which takes a source of usage."""
+        return self.spec.admission == "Measured" and not (self.site and self.site.sample.problem)
 
     def footprint(self, claim: Resources) -> Resources:
         """What the claim takes of a machine. On a host, the budget alone counts an extended resource."""
@@ -215,9 +251,7 @@ class Ledger:
         self.version += 1
 
     def _sit(self, seat: Seat, queue: str, claim: Resources, memory: int, *, starting: bool) -> None:
-        footprint = claim | {PODS: 1}
-        add(seat.free, footprint, -1)
-        add(seat.claimed[queue], footprint)
+        seat.take(queue, claim | {PODS: 1})
         if starting and seat.free_memory is not None:
             memory = claim.get(MEMORY, 0)
             seat.free_memory -= memory

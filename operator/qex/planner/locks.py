@@ -27,12 +27,13 @@ class Locks:
         self._ledger = ledger
         self._holders: defaultdict[Lock, dict[str, Key]] = defaultdict(dict)
         self._in_line: defaultdict[Lock, list[Key]] = defaultdict(list)
+        self._waits: dict[tuple[Lock, str, int, bool], Wait] = {}
         for occupant in ledger.occupants:
             tag = occupant.tag
             self._hold(tag.locks, tag.queue, tag.job_uid or occupant.name, (tag.namespace, tag.job or occupant.name))
-        for key in draft.involved:
-            if (job := draft.live.get(key)) and job.status.keeps_locks:
-                self._hold(job.spec.locks, job.queue_name, job.uid, key)
+        for job in draft.involved_jobs():
+            if job.status.keeps_locks:
+                self._hold(job.spec.locks, job.queue_name, job.uid, job.key)
 
     def _hold(self, names: tuple[str, ...], queue: str, uid: str, job: Key) -> None:
         account = self._ledger.accounts.get(queue)
@@ -55,10 +56,18 @@ class Locks:
             if job.uid in holders:
                 continue
             if len(holders) >= count:
-                return waits.lock_taken(lock, sorted(holders.values()), count, job.namespace, kept=False)
+                return self._wait(lock, count, job.namespace, kept=False)
             if len(holders) + len(line) >= count:
-                kept = kept or waits.lock_taken(lock, line[:1], count, job.namespace, kept=True)
+                kept = kept or self._wait(lock, count, job.namespace, kept=True)
         return kept
+
+    def _wait(self, lock: Lock, count: int, namespace: str, *, kept: bool) -> Wait:
+        """Worded once for all the jobs in a line. Within a pass, a lock only gains holders."""
+        key = lock, namespace, len(self._holders[lock]), kept
+        if key not in self._waits:
+            ahead = self._in_line[lock][:1] if kept else sorted(self._holders[lock].values())
+            self._waits[key] = waits.lock_taken(lock, ahead, count, namespace, kept=kept)
+        return self._waits[key]
 
     def stand_in_line(self, job: Job, account: Account) -> None:
         for name in set(job.spec.locks):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qex.api.base import Key
+from qex.api.base import Key, PauseRecord
 from qex.api.job import Job
 from qex.api.pod import Template
 from qex.api.pool import Pool
@@ -11,7 +11,7 @@ from qex.api.quantities import NOTHING, Resources
 from qex.planner import waits
 from qex.planner.draft import Draft
 from qex.planner.history import Past
-from qex.planner.ledger import Account, Ledger, Seat, lacking
+from qex.planner.ledger import Account, Ledger, Seat
 from qex.planner.matching import pool_for
 from qex.planner.sizing import Size, size_of
 from qex.planner.waits import Wait
@@ -30,13 +30,20 @@ class Need:
     """The resources of which it claims more than the whole budget."""
     seats: list[Seat]
     """The eligible machines that could ever hold it."""
+    learns: bool
+    """A job's history could change its size."""
     wait: Wait | None = None
     """Why the last job with this Need was blocked, as of `judged_at`."""
+    in_line: bool = False
+    """That wait gives a job a place in the line for its locks."""
     judged_at: int = -1
 
     @property
     def claim(self) -> Resources:
         return self.size.claim
+
+    def pause_records(self, draft: Draft) -> list[PauseRecord]:
+        return [self.account.queue.status, *([draft.current(self.pool).status] if self.pool else [])]
 
 
 def template_of(job: Job | None, profile: Profile | None) -> Template | None:
@@ -51,30 +58,42 @@ class Needs:
         self._ledger = ledger
         self._history = draft.snapshot.history
         self._known: dict[tuple[object, ...], Need | Wait] = {}
+        self._learned: dict[tuple[Need, str], Need] = {}
 
     def of(self, job: Job) -> Need | Wait:
         """The job's Need, or the reference that it waits for."""
         spec, namespace = job.spec, job.metadata.namespace
-        past = self._history.get((namespace, spec.lineage)) if self._history else None
-        key = namespace, spec.shape, job.status.grown_memory, id(past)
+        key = namespace, spec.shape, job.status.grown_memory
         need = self._known.get(key)
         if need is None:
             pool = pool_for(self._draft, job) if spec.runs_on or spec.github else None
-            need = pool if isinstance(pool, Wait) else self._resolve(namespace, job, pool, past)
-            self._known[key] = need
+            need = self._known[key] = pool if isinstance(pool, Wait) else self._resolve(namespace, job, pool)
+        if self._history and isinstance(need, Need) and need.learns:
+            return self._with_history(job, need)
         return need
 
     def of_runner(self, pool: Pool) -> Need | Wait:
         """At the Profile's full size."""
         key = (pool.uid,)
         if key not in self._known:
-            self._known[key] = self._resolve(pool.namespace, None, pool, None)
+            self._known[key] = self._resolve(pool.namespace, None, pool)
         return self._known[key]
 
     def resized(self, need: Need, size: Size) -> Need:
         return _need(need.namespace, need.account, need.profile, need.pool, need.template, size)
 
-    def _resolve(self, namespace: str, job: Job | None, pool: Pool | None, past: Past | None) -> Need | Wait:
+    def _with_history(self, job: Job, plain: Need) -> Need:
+        lineage = job.spec.lineage
+        need = self._learned.get((plain, lineage))
+        if need is None:
+            past, need = self._history.get((plain.namespace, lineage)), plain
+            # Any job may land on a GitHub runner, so none sizes it alone unless sizes are predictions anyway.
+            if past and (plain.account.predicts or not job.spec.github):
+                need = self.resized(plain, _size(plain.account, plain.profile, plain.pool, plain.template, job, past))
+            self._learned[plain, lineage] = need
+        return need
+
+    def _resolve(self, namespace: str, job: Job | None, pool: Pool | None) -> Need | Wait:
         spec = pool.spec if pool else job.spec if job else None
         assert spec is not None
         account = self._ledger.accounts.get(spec.queue)
@@ -88,18 +107,7 @@ class Needs:
         if isinstance(profile, Wait):
             return profile
         template = template_of(job, profile)
-        size = size_of(
-            account.spec,
-            template,
-            account.ceiling(template) if past or pool else {},
-            stated=job.spec.resources if job else NOTHING,
-            profile=profile.spec.resources if profile else NOTHING,
-            # Any job may land on a GitHub runner, so none sizes it alone unless sizes are predictions anyway.
-            past=None if job and job.spec.github and account.spec.admission == "Caps" else past,
-            grown_memory=job.status.grown_memory if job else None,
-            runner=pool is not None,
-        )
-        return _need(namespace, account, profile, pool, template, size)
+        return _need(namespace, account, profile, pool, template, _size(account, profile, pool, template, job, None))
 
     def _profile(self, key: Key) -> Profile | Wait:
         profile = self._draft.snapshot.profiles.get(key)
@@ -110,11 +118,32 @@ class Needs:
         return profile
 
 
+def _size(
+    account: Account,
+    profile: Profile | None,
+    pool: Pool | None,
+    template: Template | None,
+    job: Job | None,
+    past: Past | None,
+) -> Size:
+    return size_of(
+        account.spec,
+        template,
+        account.ceiling(template) if past or pool else {},
+        stated=job.spec.resources if job else NOTHING,
+        profile=profile.spec.resources if profile else NOTHING,
+        past=past,
+        grown_memory=job.status.grown_memory if job else None,
+        runner=pool is not None,
+        predict=account.predicts,
+    )
+
+
 def _need(
     namespace: str, account: Account, profile: Profile | None, pool: Pool | None, template: Template | None, size: Size
 ) -> Need:
     footprint = account.footprint(size.claim)
     over = [name for name, amount in size.claim.items() if amount > account.budget.get(name, amount)]
-    eligible = [] if account.spec.elastic else account.eligible(template)
-    seats = [seat for seat in eligible if not lacking(footprint, seat.machine.allocatable)]
-    return Need(namespace, account, profile, pool, template, size, footprint, over, seats)
+    seats = [] if account.spec.elastic else account.fleet(template).able_to_hold(footprint)
+    learns = account.predicts or "Queue" in size.sources.values()
+    return Need(namespace, account, profile, pool, template, size, footprint, over, seats, learns)

@@ -1,9 +1,11 @@
 """Enters in the ledger all that holds room: workloads, and admissions that have none yet."""
 
+from qex.api.job import Job
+from qex.api.job_status import Admission
 from qex.api.queue import BackendName
 from qex.planner import launches, runners
 from qex.planner.draft import Draft
-from qex.planner.ledger import Ledger, Occupant, Seat, lacking
+from qex.planner.ledger import Ledger, Occupant, Seat, fits
 from qex.planner.workloads import Role, State, Tag, Workload
 
 LOST_ROOM_AFTER = 300
@@ -15,13 +17,12 @@ def count(draft: Draft, ledger: Ledger) -> None:
     for key in sorted(draft.active):
         job = draft.live[key]
         if admission := job.status.admission:
-            profile = draft.snapshot.profiles.get((job.namespace, admission.profile or ""))
             workload = draft.workload_of(job)
             if workload:
                 workloads.pop(workload.name, None)
-            occupant = Occupant(admission.runner, launches.job_tag(job, admission, profile), workload=workload)
+            occupant = Occupant(admission.runner, _tag(draft, job, admission, workload), workload=workload)
             _enter(draft, ledger, occupant, admission.backend, admission.machine)
-            if job.status.forced and (account := ledger.accounts.get(job.queue_name)):
+            if job.status.forced and occupant.holds_room and (account := ledger.accounts.get(job.queue_name)):
                 account.forced = True
     for workload in workloads.values():
         if workload.tag.role is not Role.PROBE:
@@ -34,6 +35,12 @@ def count(draft: Draft, ledger: Ledger) -> None:
         if not account.busy and account.queue.status.paused_since is None:
             since = draft.snapshot.carry.idle_since.get(account.name, draft.now)
             draft.plan.carry.idle_since[account.name] = since
+
+
+def _tag(draft: Draft, job: Job, admission: Admission, workload: Workload | None) -> Tag:
+    if workload and workload.tag.job_uid == job.uid:
+        return workload.tag
+    return launches.job_tag(job, admission, draft.snapshot.profiles.get((job.namespace, admission.profile or "")))
 
 
 def _enter(draft: Draft, ledger: Ledger, occupant: Occupant, backend: BackendName, guess: str | None) -> None:
@@ -57,4 +64,5 @@ def _likely_seat(ledger: Ledger, tag: Tag) -> Seat | None:
     account = ledger.accounts.get(tag.queue)
     if account is None or account.spec.elastic:
         return None
-    return next((seat for seat in account.eligible(None) if not lacking(account.footprint(tag.claim), seat.free)), None)
+    footprint = account.footprint(tag.claim)
+    return next((seat for seat in account.fleet(None).seats if fits(footprint, seat.free)), None)

@@ -62,9 +62,7 @@ def paused_time(records: Iterable[PauseRecord], start: float, now: float) -> flo
     return total
 
 
-def queue_time(job: Job, records: Iterable[PauseRecord], now: float) -> float:
-    """How long the job has waited, pauses and release holds aside."""
+def queue_time(job: Job, records: list[PauseRecord], now: float) -> float:
+    """How long the job has waited, pauses and past release holds aside."""
     created, hold = job.metadata.creation_timestamp, job.status.hold
-    end = hold.since if hold and hold.since else now
-    waited = end - created - (hold.earlier if hold else 0)
-    return waited - paused_time(records, created, now) + paused_time(records, end, now)
+    return now - created - (hold.earlier if hold else 0) - paused_time(records, created, now)

@@ -54,7 +54,9 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     waiting = admitter.walk()
     if explaining.expire(draft, waiting):
         dependencies.resolve(draft)
+        waiting = explaining.without_the_ended(draft, waiting)
     explaining.explain(draft, admitter, waiting)
+    explaining.count(draft, admitter, waiting)
 
     # 5. What no job wants goes to upkeep, then to warm runners.
     for profile in snapshot.profiles.values():

@@ -24,9 +24,8 @@ Verdict = tuple[bool, str, str]
 
 def report(draft: Draft, admitter: Admitter) -> None:
     phases: Counter[tuple[str, Phase | None]] = Counter()
-    for key in draft.active.union(draft.involved):
-        if job := draft.live.get(key):
-            phases[job.queue_name, job.status.phase] += 1
+    for job in (*(draft.live[key] for key in draft.active), *draft.awaiting_release()):
+        phases[job.queue_name, job.status.phase] += 1
     for account in admitter.ledger.accounts.values():
         _report_queue(draft, admitter, account, phases)
     for pool in draft.snapshot.pools.values():
@@ -58,7 +57,7 @@ def _report_queue(
         ready = False, "Invalid", f"It cannot be used: {account.problem}."
     elif site and site.problem:
         ready = False, "BackendAway", site.problem
-    elif not account.spec.elastic and not account.eligible(None):
+    elif not account.spec.elastic and not account.fleet(None).seats:
         ready = False, "NoMachine", "No machine is ready, not cordoned, selected and tolerated."
     measuring: Verdict = True, "Measuring", ""
     if site and site.sample.problem:

@@ -9,9 +9,9 @@ from qex.api.quantities import MEMORY, MIB, Resources, readable
 from qex.api.reasons import Phase, Reason
 from qex.api.text import printable
 from qex.planner import backoff, caches, endings, expiry, statuses
-from qex.planner.decisions import Action, Event, Learn, Remove
+from qex.planner.decisions import Action, Event, Remove
 from qex.planner.draft import Draft
-from qex.planner.history import Past, Run, rounded_up
+from qex.planner.history import Run, rounded_up
 from qex.planner.needs import Need, Needs
 from qex.planner.releases import handout
 from qex.planner.waits import Wait
@@ -54,9 +54,11 @@ def settle(
     at = min(max(ending.at, admission.started_at or admission.at), draft.now)
     if job.spec.cancel:
         draft.finish(job, endings.cancelled(job), finished_at=at)
-    elif admission.timed_out and ran:
-        draft.finish(job, endings.timed_out(job, timeout_of(draft, job) or 0), finished_at=at)
     elif admission.timed_out:
+        draft.finish(job, endings.timed_out(job, timeout_of(draft, job) or 0), finished_at=at)
+    elif admission.expiring and ran:
+        _disrupted(draft, job, "it started just as it was being stopped for its maxQueueTime", at)
+    elif admission.expiring:
         _expire(draft, needs, job, workload)
     elif ending.cause is Cause.QUOTA:
         take_back(draft, job, workload, (Reason.QUOTA, f"A ResourceQuota refused its Pod: {ending.message}"))
@@ -80,9 +82,7 @@ def peak_of(run: Run) -> Resources | None:
 
 
 def learn_from_success(draft: Draft, job: Job, run: Run) -> list[Action]:
-    lineage = job.namespace, job.spec.lineage
-    past = draft.snapshot.history.get(lineage)
-    return [Learn(lineage, (past or Past()).after_success(run))] if run.known() or (past and past.floor) else []
+    return draft.learn(job, lambda past: past.after_success(run))
 
 
 def take_back(draft: Draft, job: Job, workload: Workload | None, delay: tuple[Reason, str] | None = None) -> None:
@@ -135,16 +135,15 @@ def _out_of_memory(draft: Draft, needs: Needs, job: Job, admission: Admission, a
     wanted = rounded_up(MEMORY, limit * defaults.oom_growth)
     ceiling = need.account.ceiling(need.template).get(MEMORY, wanted) if isinstance(need, Need) else wanted
     grown = min(wanted, ceiling // MIB * MIB)
-    lineage = job.namespace, job.spec.lineage
-    learn = Learn(lineage, draft.snapshot.history.get(lineage, Past()).after_kill(max(grown, limit)))
+    learn = draft.learn(job, lambda past: past.after_kill(max(grown, limit)))
     if grown > limit and retries.out_of_memory < job.spec.retry_limit(job.spec.oom_retries, defaults.oom_retries):
         cause = (
             f"Killed at its memory limit of {readable(MEMORY, limit)}; the next attempt gets {readable(MEMORY, grown)}."
         )
         used = retries.but(out_of_memory=retries.out_of_memory + 1, start=0)
-        _requeue(draft, job, cause, learn, grown_memory=grown, retries=used)
+        _requeue(draft, job, cause, *learn, grown_memory=grown, retries=used)
     else:
-        draft.finish(job, endings.out_of_memory(job, limit, could_grow=grown > limit), learn, finished_at=at)
+        draft.finish(job, endings.out_of_memory(job, limit, could_grow=grown > limit), *learn, finished_at=at)
 
 
 def _failed(draft: Draft, job: Job, at: float) -> None:

@@ -1,15 +1,18 @@
 """The three tests of a claim: the budget, one machine's room, and that machine's health."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
+from operator import attrgetter
 
 from qex.api.quantities import CPU, MEMORY, Resources
 from qex.planner import waits
 from qex.planner.draft import Draft
-from qex.planner.ledger import Account, Seat, lacking
+from qex.planner.ledger import Account, Seat, fits, lacking
 from qex.planner.needs import Need
 from qex.planner.waits import Wait
 
 _MEASURED_BRAKE = 0.9
+_EMPTINESS = attrgetter("emptiness")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,37 +26,40 @@ class Shortage:
     wait: Wait
     helpable: bool = False
     """The job would start if this Queue's own work ended, so room can be kept for it."""
-    seats: list[Seat] = field(default_factory=list)
-    """The machines on which it waits for room."""
+    hopeless: bool = False
+    """No ending, of anyone's work, would let it start."""
 
 
 def judge(draft: Draft, need: Need) -> Fit | Shortage:
     account = need.account
     if wait := hopeless(need):
-        return Shortage(wait)
+        return Shortage(wait, hopeless=True)
     queue_wait = _idleness_wait(draft, need) if need.over else _budget_wait(need)
     if account.spec.elastic:
-        return Shortage(queue_wait, helpable=True) if queue_wait else Fit(None)
+        return Shortage(_just_taken(need, queue_wait), helpable=True) if queue_wait else Fit(None)
 
-    roomy = [] if queue_wait else [seat for seat in need.seats if not lacking(need.footprint, seat.free)]
+    footprint, memory = need.footprint, need.claim[MEMORY]
+    roomy = [] if queue_wait else [seat for seat in need.seats if fits(footprint, seat.free)]
     # Like the scheduler, prefer the emptiest machine, so that the guess of where the Pod lands is a fair one.
-    if healthy := [seat for seat in roomy if is_healthy(account, seat, need.claim[MEMORY])]:
-        return Fit(max(healthy, key=lambda seat: _slack(seat, need.footprint)))
+    for seat in sorted(roomy, key=_EMPTINESS, reverse=True):
+        if is_healthy(account, seat, memory):
+            return Fit(seat)
 
-    helpable = [seat for seat in need.seats if _own_work_is_in_the_way(need, seat, only_health=seat in roomy)]
-    if not helpable:
-        return Shortage(_others_wait(need, roomy), seats=need.seats)
-    short = lacking(need.footprint, closest(helpable, need).free) or [MEMORY]
-    wait = queue_wait or waits.capacity_on_machines(account.name, need.footprint, short)
-    return Shortage(_just_taken(need) or wait, helpable=True, seats=helpable)
+    if not any(_own_work_is_in_the_way(need, seat, has_budget=not queue_wait) for seat in need.seats):
+        return Shortage(_others_wait(need, roomy))
+    wait = queue_wait or waits.capacity_on_machines(account.name, need.claim)
+    return Shortage(_just_taken(need, wait), helpable=True)
+
+
+def awaited_seats(need: Need, shortage: Shortage) -> list[Seat]:
+    """The machines on which it waits for room."""
+    if not shortage.helpable:
+        return need.seats
+    return [seat for seat in need.seats if _own_work_is_in_the_way(need, seat, has_budget=False)]
 
 
 def is_healthy(account: Account, seat: Seat, memory: int) -> bool:
     return not _under_pressure(account, seat) and _has_memory(account, seat, memory)
-
-
-def closest(seats: list[Seat], need: Need) -> Seat:
-    return max(seats, key=lambda seat: _slack(seat, need.footprint))
 
 
 def would_deprive(kept: Need, seats: list[Seat], other: Need) -> bool:
@@ -66,9 +72,12 @@ def would_deprive(kept: Need, seats: list[Seat], other: Need) -> bool:
     if not seats:
         return False
     memory = kept.claim[MEMORY]
-    ready = [seat for seat in seats if not lacking(kept.footprint, seat.free) and _has_memory(account, seat, memory)]
-    target = closest(ready or seats, kept)
-    if len(ready) > 1 or target not in other.seats:
+    ready = list(islice((s for s in seats if fits(kept.footprint, s.free) and _has_memory(account, s, memory)), 2))
+    if len(ready) > 1:
+        return False
+    # Kubernetes places the Pod, so any machine that it could land on and that `kept` counts on must be spared.
+    target = max(ready or seats, key=lambda seat: _slack(seat, kept.footprint))
+    if target not in other.seats:
         return False
     shared = other.footprint.keys() & kept.footprint.keys()
     return not _has_memory(account, target, memory + other.claim[MEMORY]) or any(
@@ -96,7 +105,7 @@ def hopeless(need: Need) -> Wait | None:
     if account.site and account.site.problem:
         return waits.backend_away(account.name, account.site.problem)
     if not need.seats and not account.spec.elastic:
-        machines = [seat.machine for seat in account.eligible(need.template)]
+        machines = [seat.machine for seat in account.fleet(need.template).seats]
         if not machines:
             return waits.no_machine(account.name)
         largest = max(
@@ -140,10 +149,10 @@ def _budget_wait(need: Need) -> Wait | None:
     return None
 
 
-def _own_work_is_in_the_way(need: Need, seat: Seat, *, only_health: bool) -> bool:
+def _own_work_is_in_the_way(need: Need, seat: Seat, *, has_budget: bool) -> bool:
     account = need.account
     own = seat.claimed.get(account.name, {})
-    if _under_pressure(account, seat) and (only_health or not own):
+    if _under_pressure(account, seat) and (not own or (has_budget and fits(need.footprint, seat.free))):
         return False
     memory = need.claim[MEMORY] - seat.memory_in_use.get(account.name, 0)
     return not lacking(need.footprint, seat.free, own) and _has_memory(account, seat, memory)
@@ -151,8 +160,12 @@ def _own_work_is_in_the_way(need: Need, seat: Seat, *, only_health: bool) -> boo
 
 def _others_wait(need: Need, roomy: list[Seat]) -> Wait:
     account, wanted = need.account, need.footprint
-    without_own = [s for s in need.seats if not lacking(wanted, s.free, s.claimed.get(account.name, {}))]
-    shared = [s for s in need.seats if s not in without_own and not lacking(wanted, s.free, *s.claimed.values())]
+    without_own, shared = [], []
+    for seat in need.seats:
+        if not lacking(wanted, seat.free, seat.claimed.get(account.name, {})):
+            without_own.append(seat)
+        elif not lacking(wanted, seat.free, *seat.claimed.values()):
+            shared.append(seat)
     if shared:
         peers = sorted({queue for seat in shared for queue in seat.claimed} - {account.name})
         short = lacking(wanted, shared[0].free, shared[0].claimed.get(account.name, {}))
@@ -170,15 +183,14 @@ def _others_wait(need: Need, roomy: list[Seat]) -> Wait:
     return waits.machine_short_of_memory(account.name, memory, seat.machine.name, free, reserve)
 
 
-def _just_taken(need: Need) -> Wait | None:
-    """If the job would have fitted before this pass started others."""
+def _just_taken(need: Need, wait: Wait) -> Wait:
+    """`wait`, unless the job would have fitted before this pass started others."""
     account = need.account
     if account.last_started is None or need.over or braked(account):
-        return None
-    if any(
-        need.claim[name] > account.left(name) + account.taken_now.get(name, 0) for name in account.short_of(need.claim)
-    ):
-        return None
-    if all(lacking(need.footprint, seat.free, seat.taken_now) for seat in need.seats):
-        return None
-    return waits.behind_start(account.name, account.last_started, need.namespace)
+        return wait
+    left = {name: account.left(name) for name in account.short_of(need.claim)}
+    if lacking({name: need.claim[name] for name in left}, left, account.taken_now):
+        return wait
+    if need.seats and all(lacking(need.footprint, seat.free, seat.taken_now) for seat in need.seats):
+        return wait
+    return waits.behind_start(account.last_started, need.namespace, then=wait)

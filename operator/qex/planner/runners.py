@@ -61,10 +61,18 @@ class Runners:
         self.of_pool: defaultdict[Key, list[Occupant]] = defaultdict(list)
         """Busy ones too: a job that a Pool started cold counts as a runner."""
         self.queued: defaultdict[Key, int] = defaultdict(int)
+        self._spare: defaultdict[Key, list[Occupant]] = defaultdict(list)
         self._undecided: defaultdict[Key, int] = defaultdict(int)
         for occupant in ledger.occupants:
             if occupant.tag.pool:
-                self.of_pool[occupant.tag.namespace, occupant.tag.pool].append(occupant)
+                self.add((occupant.tag.namespace, occupant.tag.pool), occupant)
+        for spare in self._spare.values():
+            spare.sort(key=lambda each: (not is_up(draft, each), each.tag.slot or 0, each.name))
+
+    def add(self, pool: Key, occupant: Occupant) -> None:
+        self.of_pool[pool].append(occupant)
+        if occupant.idle:
+            self._spare[pool].append(occupant)
 
     def review(self) -> None:
         """Deals with runners that have ended, are stuck, or are no longer wanted."""
@@ -80,8 +88,8 @@ class Runners:
 
     def spare(self, pool: Pool) -> list[Occupant]:
         """Idle runners that no job counts on, those that are up first."""
-        spare = [each for each in self.of_pool[pool.key] if each.idle and not each.leaving and not each.promised]
-        return sorted(spare, key=lambda each: (not is_up(self._draft, each), each.tag.slot or 0, each.name))
+        spare = self._spare[pool.key] = [each for each in self._spare[pool.key] if not (each.leaving or each.promised)]
+        return spare
 
     def runner_for(self, job: Job, need: Need) -> Occupant | None:
         """An idle runner, up or on its way, that could take the job."""

@@ -29,6 +29,7 @@ def size_of(
     past: Past | None = None,
     grown_memory: int | None = None,
     runner: bool = False,
+    predict: bool = False,
 ) -> Size:
     """`ceiling` is the most that the job's container could ever get."""
     defaults = queue.defaults.resources
@@ -45,7 +46,7 @@ def size_of(
 
     memory, source = sized[MEMORY]
     limit = max(memory, defaults[MEMORY]) if source == "Learned" else memory
-    if queue.admission == "Measured" and past and not grown_memory:
+    if predict and past and not grown_memory:
         for name in (CPU, MEMORY):
             if (predicted := past.predicted(name)) and predicted < sized[name][0]:
                 sized[name] = predicted, "Measured"

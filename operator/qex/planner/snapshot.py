@@ -39,11 +39,15 @@ class Carry:
     runners_named: int = 0
     tidied_at: float = 0
     usage_noted_at: float = 0
+    landing: set[Key] = field(default_factory=set)
+    """Finished jobs whose baselines are still to be fetched."""
 
 
 @dataclass(slots=True)
 class Snapshot:
     jobs: Mapping[Key, Job] = field(default_factory=dict)
+    unfinished: Mapping[Key, Job] | None = field(default=None, kw_only=True)
+    """Those of `jobs` that have no final phase, if the caller keeps them apart. It saves reading the others."""
     queues: Mapping[Key, Queue] = field(default_factory=dict)
     profiles: Mapping[Key, Profile] = field(default_factory=dict)
     pools: Mapping[Key, Pool] = field(default_factory=dict)

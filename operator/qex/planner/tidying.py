@@ -8,18 +8,14 @@ from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.planner import endings
 from qex.planner.decisions import Delete, Notify, Remove, Stop
 from qex.planner.draft import Draft
-from qex.planner.workloads import Role, State, Workload
-
-# Reading every finished job costs as much as the rest of a pass, and nothing about it is urgent.
-_EVERY = 0.5
+from qex.planner.workloads import Role, Workload
 
 
 def end_withdrawn(draft: Draft) -> None:
     """Jobs that are not running and were cancelled, or that can never be read."""
     unreadable = draft.snapshot.unreadable
-    for key in list(draft.live) if unreadable else draft.involved:
-        job = draft.live.get(key)
-        if job is None or key in draft.active or job.spec.github:
+    for job in list(draft.live.values()) if unreadable else draft.involved_jobs():
+        if not (job.spec.cancel or job.metadata.uid in unreadable) or job.status.phase in ACTIVE or job.spec.github:
             continue
         if job.spec.cancel:
             draft.finish(job, endings.cancelled(job))
@@ -43,23 +39,24 @@ def stop_strays(draft: Draft) -> None:
 
 
 def tidy(draft: Draft) -> None:
-    if not draft.reached(draft.plan.carry.tidied_at + _EVERY):
+    if not draft.sweeping:
         return
-    draft.plan.carry.tidied_at = draft.now
     for site in draft.snapshot.sites.values():
         for workload in site.workloads.values():
-            if workload.state is State.ENDED and workload.tag.role is Role.JOB and _owner(draft, workload) is None:
+            if workload.ending and workload.tag.role is Role.JOB and _owner(draft, workload) is None:
                 draft.do(Remove(workload))
 
-    depended_on = _depended_on(draft)
+    due = []
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for key, job in draft.snapshot.jobs.items():
         if (phase := job.status.phase) and phase in FINAL:
             counts[job.queue_name][phase] += 1
             if job.status.notify:
                 draft.do(Notify(job))
-            elif key not in depended_on and draft.reached(_kept_until(draft, job)):
-                draft.do(Delete(job))
+            elif draft.reached(_kept_until(draft, job)) and key not in draft.plan.updates:
+                due.append(job)
+    depended_on = _depended_on(draft) if due else set()
+    draft.plan.actions += [Delete(job) for job in due if job.key not in depended_on]
     for queue in draft.snapshot.queues.values():
         draft.set_status(queue, finished=dict(counts[queue.name]) or None)
 
@@ -71,7 +68,7 @@ def _depended_on(draft: Draft) -> set[Key]:
         job = draft.job(key)
         assert job is not None
         original = [job.status.duplicate_of.name] if job.status.duplicate_of else []
-        keys |= {(key[0], name) for name in (*job.spec.needs, *job.spec.after, *original)}
+        keys |= {(key[0], name) for name in (*job.spec.depends_on, *original)}
     return keys
 
 

@@ -4,7 +4,7 @@ A message holds nothing that moves with every start, since each change is a writ
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qex.api.base import Key, Pause
@@ -28,6 +28,8 @@ class Wait:
     """The line that it stands in, if the message changes as that line moves."""
     far_back: str = ""
     """What stays true deep in that line."""
+    then: "Wait | None" = None
+    """For a wait that lasts only this pass, the one that follows it."""
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
@@ -90,7 +92,7 @@ def no_pool(labels: Iterable[str], where: str) -> Wait:
 # Other jobs
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def dependency_missing(job: Key) -> Wait:
     return Wait(
         Reason.DEPENDENCY_MISSING,
@@ -98,7 +100,7 @@ def dependency_missing(job: Key) -> Wait:
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def dependency(job: Key, *, must_succeed: bool) -> Wait:
     goal = "succeed" if must_succeed else "end"
     return Wait(Reason.DEPENDENCY, f"Waits for job {job[1]} to {goal}. `qex why {job[1]}` says how it stands.", job)
@@ -178,11 +180,12 @@ def upkeep(profile: str) -> Wait:
     return Wait(Reason.UPKEEP, f"The caches of Profile {profile} are being tended. Its jobs start after that.")
 
 
-def no_slot(profile: str, slots: int) -> Wait:
+def no_slot(queue: str, profile: str, slots: int) -> Wait:
     state = (
         f"All of its {slots} slots are in use" if slots > 1 else "Its one slot is in use" if slots else "It has none"
     )
-    return Wait(Reason.NO_SLOT, f"Waits for a slot of Profile {profile}. {state}: raise spec.slots to run more.")
+    message = f"Waits for a slot of Profile {profile}. {state}: raise spec.slots to run more."
+    return Wait(Reason.NO_SLOT, message, None, ("slot", queue, profile), _far_back(queue))
 
 
 def slot_in_use(profile: str, slot: int) -> Wait:
@@ -231,9 +234,12 @@ def waits_for_idle(queue: str, claim: Resources, over: list[str], budget: Resour
     )
 
 
+def _far_back(queue: str) -> str:
+    return f"Waits its turn in Queue {queue} behind earlier jobs. `qex why` gives the exact blocker."
+
+
 def _for_room(reason: Reason, queue: str, message: str, blocker: Key | None = None) -> Wait:
-    far_back = f"Waits for room in Queue {queue} behind earlier jobs. `qex why` gives the exact blocker."
-    return Wait(reason, message, blocker, ("room", queue), far_back)
+    return Wait(reason, message, blocker, ("room", queue), _far_back(queue))
 
 
 def capacity(queue: str, claim: Resources, short: list[str], budget: Resources) -> Wait:
@@ -244,8 +250,8 @@ def capacity(queue: str, claim: Resources, short: list[str], budget: Resources) 
     return _for_room(Reason.CAPACITY, queue, message)
 
 
-def capacity_on_machines(queue: str, claim: Resources, short: list[str]) -> Wait:
-    message = f"Needs {_amounts(claim, short)} on one machine; Queue {queue}'s running jobs leave too little on each."
+def capacity_on_machines(queue: str, claim: Resources) -> Wait:
+    message = f"Needs {claim} on one machine; Queue {queue}'s running jobs leave too little on each."
     return _for_room(Reason.CAPACITY, queue, message)
 
 
@@ -264,7 +270,8 @@ def making_room(queue: str) -> Wait:
 
 def at_the_head(wait: Wait, *, reserved: bool, max_bypass: int) -> Wait:
     outlook = "Room is being kept for it." if reserved else f"Later jobs may still pass it, {max_bypass} in all."
-    return Wait(wait.reason, f"{wait.message} {outlook}", wait.blocker, wait.line, wait.far_back)
+    then = wait.then and at_the_head(wait.then, reserved=reserved, max_bypass=max_bypass)
+    return replace(wait, message=f"{wait.message} {outlook}", then=then)
 
 
 def peer(queue: str, claim: Resources, short: list[str], peers: Iterable[str]) -> Wait:
@@ -312,6 +319,6 @@ def behind_head(queue: str, head: Key, namespace: str, *, max_bypass: int, waite
     return _for_room(Reason.BEHIND_HEAD, queue, message, head)
 
 
-def behind_start(queue: str, job: Key, namespace: str) -> Wait:
+def behind_start(job: Key, namespace: str, *, then: Wait) -> Wait:
     message = f"Earlier job {_job(job, namespace)} is starting, and takes the room."
-    return _for_room(Reason.BEHIND_START, queue, message, job)
+    return Wait(Reason.BEHIND_START, message, job, then.line, then.far_back, then)

@@ -64,7 +64,8 @@ def _start_one(draft: Draft, admitter: Admitter, need: Need) -> bool:
     slot, verdict = admitter.slot_for(need), room.judge(draft, need)
     if isinstance(slot, Wait) or not isinstance(verdict, room.Fit):
         return False
-    if any(room.would_deprive(kept, seats, need) for kept, seats in admitter.short_of_room.items()):
+    blocked = admitter.short_of_room.items()
+    if any(room.would_deprive(kept, room.awaited_seats(kept, shortage), need) for kept, shortage in blocked):
         return False
     admitter.start_runner(need, verdict.seat, slot, promised=False)
     return True

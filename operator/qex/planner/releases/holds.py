@@ -26,9 +26,8 @@ def judge(draft: Draft) -> None:
     namespaces = {namespace for namespace, _ in draft.snapshot.targets}
     consumers = [
         job
-        for key in draft.involved
-        if (job := draft.live.get(key))
-        if job.spec.awaits or job.spec.consumes or job.status.releases or (job.spec.needs and key[0] in namespaces)
+        for job in draft.involved_jobs()
+        if job.spec.awaits or job.spec.consumes or job.status.releases or _needs_a_producer(draft, job, namespaces)
     ]
     if namespaces:
         _record_landings(draft, targets, consumers)
@@ -39,13 +38,25 @@ def judge(draft: Draft) -> None:
     targets.report()
 
 
+def _needs_a_producer(draft: Draft, job: Job, namespaces: set[str]) -> bool:
+    """`namespaces` are those that have ReleaseTargets."""
+    if not namespaces or job.namespace not in namespaces:
+        return False
+    return any((other := draft.job((job.namespace, name))) and other.spec.repository for name in job.spec.needs)
+
+
 def _record_landings(draft: Draft, targets: Targets, consumers: list[Job]) -> None:
+    """Between sweeps, only of the jobs that have just changed, that are needed, or that lack a baseline."""
     consumed: defaultdict[Key, list[ReleaseTarget]] = defaultdict(list)
     for job in consumers:
         for name, target_name in (job.spec.consumes or {}).items():
             if target := targets.named(job.namespace, target_name):
                 consumed[job.namespace, name].append(target)
-    for key in [key for key, job in draft.snapshot.jobs.items() if job.spec.repository or key in consumed]:
+    keys = {*draft.plan.updates, *draft.snapshot.carry.landing}
+    keys.update((job.namespace, name) for job in consumers for name in job.spec.needs)
+    if draft.sweeping:
+        keys.update(key for key, job in draft.snapshot.jobs.items() if job.spec.repository)
+    for key in keys:
         producer = draft.job(key)
         if producer and producer.status.phase is Phase.SUCCEEDED:
             its_targets = [*targets.of_repository(producer), *consumed.get(key, ())]

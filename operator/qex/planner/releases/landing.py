@@ -11,6 +11,8 @@ from qex.planner.releases.targets import Targets
 
 _MEANINGFUL = ("branch", "commit", "changeRequest", "version")
 _MOST_BASELINES = 32
+_ROUNDING = 0.001
+"""A stored time may be this much later than the true one."""
 
 
 def is_commit(text: str) -> bool:
@@ -77,10 +79,11 @@ def _with_baselines(
         known = [baseline.target for baseline in landed.baselines]
         if probe is None or target.name in known or len(known) >= _MOST_BASELINES:
             continue
-        if seen and not seen.problem and landed.at <= seen.at <= landed.at + probe.interval:
+        if seen and not seen.problem and landed.at - _ROUNDING <= seen.at <= landed.at + probe.interval:
             baseline = Baseline(target=target.name, version=seen.versions[-1] if seen.versions else "")
             landed = landed.but(baselines=(*landed.baselines, baseline))
         elif not draft.reached(landed.at + probe.interval):
+            draft.plan.carry.landing.add(job.key)
             wish = targets.wish(target, job)
             wish.fresh_after = max(wish.fresh_after or 0, landed.at)
     return landed
