@@ -893,7 +893,10 @@ spec:
                     maxLength: 40
                     type: string
                   timedOut:
-                    description: It is being stopped for its `timeout`, or for `maxQueueTime` if it has not started.
+                    description: It is being stopped for its `timeout`.
+                    type: boolean
+                  expiring:
+                    description: It is being stopped for `maxQueueTime`, since it could not start.
                     type: boolean
                 required:
                 - number
