@@ -49,10 +49,11 @@ class DockerBackend(OneHostBackend):
         self._shares_our_kernel = False
 
     async def read_log(self, name: str, limit: int) -> bytes:
-        with suppress(NotFound):
-            if container := self._containers.get(name):
-                return await self._engine.log(container.id, limit)
-        return b""
+        try:
+            container = self._containers.get(name)
+            return await self._engine.log(container.id, limit) if container else b""
+        except ERRORS as error:
+            raise OSError(words(error)) from error
 
     async def sample(self) -> Sample:
         running = {name: each.id for name, each in self._containers.items() if not self._workloads[name].ending}
