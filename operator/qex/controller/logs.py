@@ -2,13 +2,16 @@
 
 import logging
 
+from pythonjsonlogger.core import RESERVED_ATTRS
 from pythonjsonlogger.json import JsonFormatter
 
 
 def configure(level: str) -> None:
     handler = logging.StreamHandler()
     names = {"levelname": "level", "name": "logger", "timestamp": "time"}
-    handler.setFormatter(JsonFormatter("%(levelname)s %(name)s %(message)s", timestamp=True, rename_fields=names))
+    unwanted = [*RESERVED_ATTRS, "settings", "k8s_skip"]  # kopf attaches these to its records
+    fields = "%(levelname)s %(name)s %(message)s"
+    handler.setFormatter(JsonFormatter(fields, timestamp=True, rename_fields=names, reserved_attrs=unwanted))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("qex").setLevel(level.upper())

@@ -63,7 +63,7 @@ class Shelf(Generic[R]):
             self._unreadable.pop(meta.uid, None)
             if problem:
                 self._unreadable[meta.uid] = problem
-        return self.kind(metadata=meta, spec=spec, status=self._status(raw, meta, previous))
+        return self.kind.model_construct(metadata=meta, spec=spec, status=self._status(raw, meta, previous))
 
     def _status(self, raw: Raw, meta: Meta, previous: R | None) -> Any:
         sent = self.sending.get((meta.namespace, meta.name))

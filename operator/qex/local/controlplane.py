@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import ssl
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -100,6 +101,7 @@ class ControlPlane:
         items = list(manifests)
         listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
         self.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=listing)
+        shutil.rmtree(self.home / "cache", ignore_errors=True)  # kubectl's list of kinds, now out of date
         for spec in (item["spec"] for item in items if item["kind"] == "CustomResourceDefinition"):
             self.wait_for(f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}")
 

@@ -1,0 +1,164 @@
+"""The operator as a process: replicas, restarts, probes and objects that it cannot read."""
+
+import json
+import signal
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from support.waiting import eventually
+
+SHORT_LEASE = ("--lease-duration", 3)
+ALL_OF_IT = {"cpu": "200m", "memory": "16Mi"}
+
+
+def leads(operator):
+    return operator.metric("qex_leader") == 1 and operator.get("/readyz").ok
+
+
+def versions(space):
+    objects = [*space.list("QexJob"), space.get("QexQueue", space.queue_name)]
+    return {each["metadata"]["name"]: each["metadata"]["resourceVersion"] for each in objects}
+
+
+def settled(space, operator):
+    def quiet():
+        before = versions(space)
+        time.sleep(1.5)
+        return operator.metric("qex_pending_writes") == 0 and versions(space) == before and before
+
+    return eventually(quiet)
+
+
+def test_a_clean_stop_gives_the_lease_to_the_standby(start_operator, space):
+    # With an hour's Lease, only a release can explain the hand-over.
+    first, second = start_operator("--lease-duration", 3600), start_operator()
+    assert (first.metric("qex_leader"), second.metric("qex_leader")) == (1, 0)
+    assert second.metric("qex_budget") is None
+    space.hold("running")
+
+    assert first.stop() == 0
+    eventually(lambda: leads(second))
+    space.cancel("running")
+    space.wait("running", phase="Cancelled", attempts=1)
+    assert [json.loads(line)["level"] for line in first.log.splitlines()] == ["INFO", "INFO"]
+
+
+def test_a_leader_frozen_past_its_lease_ends_without_acting(start_operator, space, tmp_path):
+    first, second = start_operator(*SHORT_LEASE), start_operator()
+    first.process.send_signal(signal.SIGSTOP)
+    space.job("once", script=f"echo run >> {tmp_path}/runs")
+    space.wait("once", phase="Succeeded")
+
+    first.process.send_signal(signal.SIGCONT)
+    assert first.process.wait(30) == 1
+    assert "No longer the leader" in first.log
+    assert leads(second)
+    assert (tmp_path / "runs").read_text() == "run\n"
+
+
+def test_a_restart_keeps_the_order_adopts_what_runs_and_rewrites_nothing(start_operator, space, tmp_path):
+    space.queue(budget={"cpu": "200m"})
+    operator = start_operator(*SHORT_LEASE)
+    space.hold("running", resources=ALL_OF_IT)
+    names = ["zulu", "alpha", "mike", "bravo"]
+    for name in names:
+        space.job(name, script=f"echo {name} >> {tmp_path}/order", resources=ALL_OF_IT)
+    space.wait("running", usage=bool)
+    before = settled(space, operator)
+
+    operator.kill()
+    eventually(lambda: leads(operator.start(wait=True) if operator.process.poll() else operator))
+    after = settled(space, operator)
+    assert {name for name in before if before[name] != after[name]} <= {"running"}  # its use may have moved
+
+    space.cancel("running")
+    space.wait("bravo", phase="Succeeded")
+    assert (tmp_path / "order").read_text().split() == names
+
+
+def test_an_outage_of_the_api_server_makes_it_unready_and_loses_nothing(start_operator, space, cluster, tmp_path):
+    operator = start_operator(*SHORT_LEASE)
+    space.job("spans", script=f"until [ -e {tmp_path}/go ]; do sleep 0.1; done; exit 4")
+    space.wait("spans", phase="Running")
+
+    cluster.stop_api_server()
+    try:
+        (tmp_path / "go").touch()
+        eventually(lambda: operator.metric("qex_leader") == 0)
+        assert "Lease" in operator.get("/readyz").text
+        assert operator.get("/readyz").status_code == 503
+    finally:
+        cluster.start_api_server()
+    space.wait("spans", phase="Failed", exitCode=4)
+    space.job("after")
+    space.wait("after", phase="Succeeded")
+    assert leads(operator) and operator.get("/healthz").ok
+
+
+@contextmanager
+def lax_schema(cluster, plural):
+    """As another release's CRD might be, it takes any spec."""
+    name, path = f"{plural}.qex.dev", "/spec/versions/0/schema/openAPIV3Schema/properties/spec"
+    crd = cluster.get("CustomResourceDefinition", name)
+    strict = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    plain = {field: {"type": "string"} for field in ("queue", "pipeline")}
+    lax = {"type": "object", "x-kubernetes-preserve-unknown-fields": True, "properties": plain}
+    cluster.patch("CustomResourceDefinition", name, [{"op": "replace", "path": path, "value": lax}])
+    try:
+        yield
+    finally:
+        cluster.patch("CustomResourceDefinition", name, [{"op": "replace", "path": path, "value": strict}])
+
+
+def test_an_object_that_cannot_be_read_says_so_and_stops_nothing(start_operator, space, cluster):
+    start_operator()
+    with lax_schema(cluster, "qexjobs"), lax_schema(cluster, "profiles"):
+        eventually(lambda: space.job("curable", resources={"memory": "lots"}))
+        space.job("hopeless", command="make test")
+        eventually(lambda: space.create("Profile", "odd", slots="many"))
+        space.job("dependent", profile="odd")
+        space.job("fine")
+
+        space.wait("fine", phase="Succeeded")
+        assert "command" in space.wait("hopeless", phase="Failed", reason="Invalid")["message"]
+        assert "slots" in space.wait("dependent", reason="NoProfile")["message"]
+        space.wait("odd", "Profile", conditions=lambda conditions: "slots" in conditions[0]["message"])
+        assert "resources" in space.wait("curable", phase="Queued", reason="Invalid")["message"]
+        space.patch("QexJob", "curable", {"spec": {"resources": {"memory": "16Mi"}}})
+        space.wait("curable", phase="Succeeded")
+
+
+def test_the_default_queue_takes_its_settings_and_keeps_a_persons_pause(start_operator, cluster):
+    start_operator("--default-queue", '{"maxBypass": 5}').stop()
+    cluster.patch("QexQueue", "default", {"spec": {"pause": {}}})
+    start_operator("--default-queue", '{"maxBypass": 7}').stop()
+    spec = cluster.get("QexQueue", "default")["spec"]
+    cluster.delete("QexQueue", "default")
+    assert (spec["maxBypass"], spec["pause"]) == (7, {})
+
+    start_operator("--no-default-queue")
+    assert cluster.get("QexQueue", "default") is None
+
+
+def test_processes_are_served_only_when_the_administrator_chose_them(start_operator, space, tmp_path):
+    start_operator("--backend", "kubernetes")
+    space.queue(backend="process")
+    space.job("on-the-host", command=["touch", str(tmp_path / "ran")])
+    assert "--backend process" in space.wait("on-the-host", reason="NoQueue")["message"]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        (["--default-queue", '{"maxBipass": 1}'], "maxBipass: unknown field"),
+        (["--allow-host", "https://example.com/"], "write HOST"),
+        (["--kubeconfig", "/nonexistent"], "no usable kubeconfig"),
+    ],
+    ids=lambda value: value[0],
+)
+def test_a_bad_flag_gets_one_sentence(cluster, flags, advice):
+    done = cluster.qex("operator", *flags, check=False)
+    assert done.returncode and advice in done.stderr and "Traceback" not in done.stderr
