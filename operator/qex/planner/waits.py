@@ -113,9 +113,11 @@ def duplicate(job: Key) -> Wait:
 
 
 def release(rows: Iterable[ReleaseRow], *, way_out: str) -> Wait:
-    parts = [f"{row.target or row.repository} is {row.answer}: {row.message}" for row in rows]
-    more = f" And {len(parts) - 3} more." if len(parts) > 3 else ""
-    return Wait(Reason.RELEASE, f"Waits for a release. {one_line(' '.join(parts[:3]), 1700)}{more} {way_out}")
+    """The targets share what fits in an Event beside `way_out`."""
+    parts = list(dict.fromkeys(f"{row.target or row.repository} is {row.answer}: {row.message}" for row in rows))
+    shown = [one_line(part, 820 // min(len(parts), 8)) for part in parts[:8]]
+    more = f" And {len(parts) - 8} more." if len(parts) > 8 else ""
+    return Wait(Reason.RELEASE, f"Waits for a release. {' '.join(shown)}{more} {way_out}")
 
 
 def lock_taken(lock: tuple[str, ...], holders: list[Key], count: int, namespace: str, *, kept: bool) -> Wait:

@@ -46,9 +46,9 @@ def _unanswered(seen: Observation | None) -> Finding:
     return Finding(Answer.NOT_ANSWERED, f"its probe failed: {one_line(seen.problem or '', 450).rstrip('.')}.")
 
 
-def _human_step(target: ReleaseTarget, command: str) -> Finding:
+def _human_step(target: ReleaseTarget, command: str, more: str = "") -> Finding:
     action = one_line(target.spec.human_step.action).rstrip(".") if target.spec.human_step else ""
-    return Finding(Answer.AWAITING_HUMAN_STEP, f"a person must {action}, then run `qex acknowledge {command}`.")
+    return Finding(Answer.AWAITING_HUMAN_STEP, f"a person must {action}, then run `qex acknowledge {command}`{more}.")
 
 
 def _not_yet(what: str) -> Finding:
@@ -67,16 +67,22 @@ def for_awaited(draft: Draft, targets: Targets, job: Job, row: ReleaseRow) -> Fi
     acknowledged = (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "").strip()
     if is_word(acknowledged) and accepts(acknowledged):
         return _released(acknowledged)
+    command = f"{row.target} VERSION"
     if target.spec.probe is None:
-        return (
-            _NOT_A_WORD if acknowledged and not is_word(acknowledged) else _human_step(target, f"{row.target} VERSION")
+        if acknowledged and not is_word(acknowledged):
+            return _NOT_A_WORD
+        return _human_step(
+            target, command, f" for {row.wanted}" + f", which {acknowledged} is not" * bool(acknowledged)
         )
     targets.ask(target, job)
     seen = targets.observation(target)
     if seen is None or seen.problem:
         return _unanswered(seen)
     version = next(filter(accepts, reversed(seen.versions)), None)
-    return _released(version) if version else _not_yet(f"no published version is {row.wanted}")
+    if version:
+        return _released(version)
+    out_of_sight = _out_of_sight(row.wanted.lstrip("= "), target.spec.probe, seen, command)
+    return out_of_sight or _not_yet(f"no published version is {row.wanted}")
 
 
 def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, producer: Job | None) -> Finding:
@@ -111,7 +117,7 @@ def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, pr
     if seen is None or seen.problem:
         return _unanswered(seen)
     if work.version:
-        finding = _by_version(work, seen, command)
+        finding = _by_version(work, probe, seen, command)
         return finding if work.landed or finding.answer is Answer.RELEASED else not_landed
     assert work.landed is not None
     if commit:
@@ -121,14 +127,22 @@ def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, pr
     return _by_baseline(draft, row.target, work.landed, probe, seen, command)
 
 
-def _by_version(work: Work, seen: Observation, command: str) -> Finding:
+def _by_version(work: Work, probe: Probe, seen: Observation, command: str) -> Finding:
     if published := next((each for each in seen.versions if versions.same(each, work.version)), None):
         return _released(published)
-    comparable = seen.versions and versions.is_version(work.version)
-    if comparable and not seen.complete and versions.compare(seen.versions[-1], work.version) > 0:
-        cause = f"the source names only its latest version, which is past {work.version}"
+    return _out_of_sight(work.version, probe, seen, command) or _not_yet(f"version {work.version} is not published")
+
+
+def _out_of_sight(version: str, probe: Probe, seen: Observation, command: str) -> Finding | None:
+    """For a version that the probe would miss even if it were published."""
+    if not versions.is_version(version):
+        return None
+    if versions.is_prerelease(version) and not probe.prereleases:
+        return _not_yet(f"{version} is a pre-release, which counts only if the target sets probe.prereleases")
+    if seen.versions and not seen.complete and versions.compare(seen.versions[-1], version) > 0:
+        cause = f"the source names only its latest version, which is past {version}"
         return _not_yet(f"{cause}. If that was published, `qex acknowledge {command}` settles it")
-    return _not_yet(f"version {work.version} is not published")
+    return None
 
 
 def _by_commit(commit: str, seen: Observation) -> Finding:

@@ -64,12 +64,13 @@ def _record_landings(draft: Draft, targets: Targets, consumers: list[Job]) -> No
                 landing.record(draft, targets, producer, its_targets)
 
 
-def _choose_target(targets: Targets, job: Job, producer: Job) -> str:
+def _choose_target(targets: Targets, job: Job, producer: Job, chosen: str) -> str:
+    """Only a default replaces an earlier choice: what is left while a target is deleted may release something else."""
     if named := (job.spec.consumes or {}).get(producer.name):
         return named
     candidates = targets.of_repository(producer)
-    candidates = [target for target in candidates if target.spec.default] or candidates
-    return candidates[0].name if len(candidates) == 1 else ""
+    candidates = [target for target in candidates if target.spec.default] or ([] if chosen else candidates)
+    return candidates[0].name if len(candidates) == 1 else chosen
 
 
 def _is_outside(targets: Targets, job: Job, producer: Job) -> bool:
@@ -89,7 +90,7 @@ def _rows(draft: Draft, targets: Targets, job: Job) -> Iterator[tuple[ReleaseRow
         if row and producer and row.answer is not Answer.RELEASED:
             landed = producer.status.landed
             row = row.but(
-                target=row.target or _choose_target(targets, job, producer),
+                target=_choose_target(targets, job, producer, row.target),
                 repository=producer.spec.repository or "",
                 branch=landing.output(producer, "branch"),
                 commit=(landed and landed.commit) or landing.output(producer, "commit"),

@@ -22,7 +22,8 @@ def is_commit(text: str) -> bool:
 def output(job: Job, name: str) -> str:
     """Empty if the job reported none, or nothing usable."""
     value = (job.status.outputs or {}).get(name, "")
-    return value if is_word(value) and (name != "commit" or is_commit(value)) else ""
+    # A control character is stored spelt out, with a backslash, which no version or git name has.
+    return value if is_word(value) and "\\" not in value and (name != "commit" or is_commit(value)) else ""
 
 
 def work_of(job: Job) -> Work:

@@ -41,11 +41,20 @@ class Targets:
         return self._draft.snapshot.observations.get(target.uid)
 
     def wish(self, target: ReleaseTarget, job: Job) -> ProbeWish:
+        """A `job` probe runs on the first Queue that is of use, so that one job's misspelt Queue holds up no other."""
         draft = self._draft
-        if target.uid not in draft.plan.probes:
+        wish = draft.plan.probes.get(target.uid)
+        if wish is None or not self._may_use(wish.queue, target):
             backend = draft.backend_of(draft.queue(job.queue_name))
-            draft.plan.probes[target.uid] = ProbeWish(target, backend, job.queue_name)
-        return draft.plan.probes[target.uid]
+            wish = draft.plan.probes.setdefault(target.uid, ProbeWish(target, backend, job.queue_name))
+            wish.backend, wish.queue = backend, job.queue_name
+        return wish
+
+    def _may_use(self, queue_name: str, target: ReleaseTarget) -> bool:
+        queue = self._draft.queue(queue_name)
+        if queue is None or self._draft.backend_of(queue) not in self._draft.snapshot.sites:
+            return False
+        return not queue.spec.namespaces or target.namespace in queue.spec.namespaces
 
     def ask(self, target: ReleaseTarget, job: Job, *, commit: str = "", change: str = "") -> None:
         """Has the target fetched once an interval."""
@@ -80,6 +89,8 @@ class Targets:
             verdict = False, "BrokenTemplate", f"A stock sentence stands in for its instructions: {broken}"
         elif failing_since:
             verdict = None  # the last probe before a restart failed, and none has run since
+        elif spec.probe and not seen and not status.last_probe_at:
+            verdict = True, "NotProbed", "It has not been probed yet. That begins when a job awaits it."
         conditions = status.conditions
         if verdict:
             conditions = with_condition(conditions, "Ready", *verdict[:2], draft.now, one_line(verdict[2], 2000))
