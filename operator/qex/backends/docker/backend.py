@@ -265,6 +265,8 @@ class DockerBackend(OneHostBackend):
 
     async def _write_releases(self, name: str, text: str) -> None:
         container, file = self._containers[name].id, config.RELEASES.rpartition("/")[2]
+        if await self._engine.head(container, config.RELEASES, len(text) + 1) == text.encode():
+            return  # written before a restart
         await self._engine.put(container, runner.FOLDER, {f"{file}.new": text})
         with suppress(APIError):
             if await self._engine.execute(container, ["mv", "-f", f"{config.RELEASES}.new", config.RELEASES]) == 0:

@@ -155,7 +155,9 @@ class ProcessBackend(OneHostBackend):
         }
 
     async def _write_releases(self, name: str, text: str) -> None:
-        self._folder(name).write_releases(text)
+        folder = self._folder(name)
+        if await asyncio.to_thread(head, folder.releases, len(text) + 1) != text.encode():  # a restart forgets
+            folder.write_releases(text)
 
     async def _stop(self, name: str) -> None:
         if self._listen(name):
