@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from qex.api.durations import format_duration
@@ -16,7 +17,7 @@ from qex.kube.client import ApiError
 from qex.planner.decisions import ProbeWish
 from qex.planner.launch import Launch
 from qex.planner.outside import Observation
-from qex.planner.workloads import Cause, Role, Tag, Workload
+from qex.planner.workloads import Cause, Ending, Role, Tag
 from qex.releases import answers
 from qex.releases.probes import Probes
 
@@ -105,16 +106,18 @@ class Prober:
         if queue.spec.namespaces and target.namespace not in queue.spec.namespaces:
             return Observation(at, f"the probe runs on Queue {wish.queue}, which this namespace may not use")
         launch = _launch(target, probe, wish.backend, queue.spec, at)
+        if not launch.image and wish.backend is not BackendName.PROCESS:
+            return Observation(at, f"the {wish.backend} backend needs an image: set probe.job.image")
         backend.launch(launch)
         try:
             async with asyncio.timeout(probe.timeout):
-                while not ((workload := backend.site().workloads.get(launch.name)) and workload.ending):
-                    await asyncio.sleep(0.1)
-                return await _answer(backend, workload, probe, at)
+                return await _answer(backend, launch.name, probe, at)
         except TimeoutError:
             workload = backend.site().workloads.get(launch.name)
             cause = workload.problem.message if workload and workload.problem else "raise the timeout if it needs more"
             return Observation(at, f"no answer within {format_duration(probe.timeout)}: {cause}")
+        except (ApiError, OSError) as error:
+            return Observation(at, f"the command's output cannot be read: {error}")
         finally:
             backend.remove(launch.name)
 
@@ -134,15 +137,25 @@ def _launch(target: ReleaseTarget, probe: Probe, backend: BackendName, queue: Qu
     )
 
 
-async def _answer(backend: Backend, workload: Workload, probe: Probe, at: float) -> Observation:
-    ending = workload.ending
-    assert ending is not None
+async def _ending(backend: Backend, name: str) -> Ending | None:
+    """None if the command runs on with too much output, which could fill a disk before the timeout."""
+    while True:
+        for _ in range(20):
+            if (workload := backend.site().workloads.get(name)) and workload.ending:
+                return workload.ending
+            await asyncio.sleep(0.1)
+        with suppress(ApiError, OSError):
+            if len(await backend.read_log(name, answers.MAX_TEXT + 1)) > answers.MAX_TEXT:
+                return None
+
+
+async def _answer(backend: Backend, name: str, probe: Probe, at: float) -> Observation:
+    ending = await _ending(backend, name)
+    if ending is None:
+        return Observation(at, answers.TOO_LONG)
     if ending.cause is Cause.OUT_OF_MEMORY:
         return Observation(at, f"the command used more than the {_MEMORY_LIMIT // MIB}Mi that a probe may")
     if ending.cause is not Cause.EXITED or ending.exit_code is None:
         return Observation(at, f"the command did not run to its end: {ending.message}")
-    try:
-        output = await backend.read_log(workload.name, answers.MAX_TEXT + 1)
-    except (ApiError, OSError) as error:
-        return Observation(at, f"the command's output cannot be read: {error}")
+    output = await backend.read_log(name, answers.MAX_TEXT + 1)
     return answers.from_output(output, ending.exit_code, probe, at)

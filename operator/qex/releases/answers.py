@@ -11,6 +11,7 @@ from qex.releases import ProbeError
 MAX_TEXT = 4096
 MAX_NAMES = 50_000
 MAX_VERSIONS = 10_000
+TOO_LONG = f"the answer is longer than {MAX_TEXT} bytes: it must be one version"
 
 
 def from_output(output: bytes, exit_code: int, probe: Probe, at: float) -> Observation:
@@ -32,7 +33,7 @@ def from_text(answer: bytes, probe: Probe) -> tuple[str, ...]:
     if text.startswith("<"):
         raise ProbeError("the answer is HTML or XML: it must be a version, so check for a login or error page")
     if len(answer) > MAX_TEXT:
-        raise ProbeError(f"the answer is longer than {MAX_TEXT} bytes: it must be one version")
+        raise ProbeError(TOO_LONG)
     if "\n" in text:
         raise ProbeError(f"the answer has several lines ({_sample(text)}): it must be one version")
     if not text.isprintable():
