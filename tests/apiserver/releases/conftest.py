@@ -1,0 +1,3 @@
+from support.releases import releases, server
+
+__all__ = ["releases", "server"]
