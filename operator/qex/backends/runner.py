@@ -6,10 +6,9 @@ The protocol:
    It sleeps on a FIFO, and exits with NO_SHELL if the image lacks one of `TOOLS`. If the image lacks /bin/sh
    itself, the backend reports NO_SHELL in its place.
 2. The backend records the job's tag, so that a restart finds the runner taken.
-3. It executes `delivery(launch)` in the container (or `piped_delivery`, which keeps a long job off the command
-   line). The job's text is linked into place only once it is whole, and only the first link can succeed, so a
-   delivery may be cut short or repeated at any point. Exit 0: the runner has this job. `TAKEN`: it has another.
-   Anything else proves nothing, for a quick job ends the container under the delivery.
+3. It executes `piped_delivery(launch)` in the container. The job's text is linked into place only once it is whole,
+   and only the first link can succeed, so a delivery may be cut short or repeated at any point. Exit 0: the runner
+   has this job. `TAKEN`: it has another. Anything else proves nothing, for a quick job ends the container under it.
 4. The shell replaces itself with the job, whose output, signals and exit code are then the container's.
 5. Once the container has ended, `never_ran(outputs)` tells from $QEX_OUTPUTS whether the job was started.
 """
@@ -27,8 +26,6 @@ IDLE = "it ended before it had a job"
 _NEVER_RAN = "qex-runner: "
 _NOT_FOUND = 127
 _SET_BY_QEX = {"QEX_OUTPUTS", "QEX_RELEASES", "QEX_JOB", "QEX_NAMESPACE", "QEX_CACHE", "QEX_SEED"}
-# Linux takes 128 KiB in one argument, and a character has up to four bytes.
-_PIECE = 30_000
 
 # The FIFO is open before the first look for the job, so no wake-up is lost.
 _WAIT = f"""\
@@ -48,8 +45,7 @@ PROGRAM = (SHELL, "-c", _WAIT)
 _DELIVER = f"""\
 cd {FOLDER} || exit 1
 mark=$1 size=$2
-shift 2
-if [ $# -gt 0 ]; then printf %s "$@"; else head -c "$size"; fi > part.$$
+head -c "$size" > part.$$
 [ $(wc -c < part.$$) -eq "$size" ] || exit 1
 ln part.$$ job 2> /dev/null
 read -r first < job || exit 1
@@ -58,15 +54,8 @@ read -r first < job || exit 1
 """
 
 
-def delivery(launch: Launch) -> list[str]:
-    """The command that gives a runner its job."""
-    argv, text = piped_delivery(launch)
-    whole = text.decode()
-    return argv + [whole[start : start + _PIECE] for start in range(0, len(whole), _PIECE)]
-
-
 def piped_delivery(launch: Launch) -> tuple[list[str], bytes]:
-    """The same command, and its standard input, which need not be closed."""
+    """The command that gives a runner its job, and its standard input, which need not be closed."""
     mark = f"# {launch.tag.job_uid} {launch.tag.admission}"
     text = f"{mark}\n{_job_text(launch)}\n".encode(errors="replace")
     return [SHELL, "-c", _DELIVER, "qex", mark, str(len(text))], text

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 import yaml
 
-from support.backends import Driver
+from support.backends import Driver, kubeconfig_of
 from support.chart import CHART, IMAGE, helm
 from support.space import Space
 
@@ -46,11 +46,7 @@ def chart_account(cluster, tmp_path_factory):
         if each and each["metadata"]["name"] in wanted and each["kind"].startswith(kinds)
     )
     cluster.kubectl("apply", "--filename=-", input=manifests)
-    config = yaml.safe_load(cluster.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": cluster.kubectl("create", "token", f"{name}-qex").stdout.strip()}
-    path = tmp_path_factory.mktemp("account") / "kubeconfig"
-    path.write_text(yaml.safe_dump(config))
-    yield path
+    yield kubeconfig_of(cluster, "default", f"{name}-qex", tmp_path_factory.mktemp("account"))
     cluster.kubectl("delete", "--filename=-", input=manifests)
 
 

@@ -6,6 +6,8 @@ import secrets
 import socket
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -17,7 +19,7 @@ from qex.backends.kubernetes import KubernetesBackend
 from qex.kube.client import ApiError, Kube
 from qex.kube.secrets import Secrets
 from qex.planner.workloads import Cause, Role, State, Tag
-from support.backends import PATIENCE, on
+from support.backends import PATIENCE, Driver, kubeconfig_of, on
 from support.sandbox import BUSYBOX, NODE
 from support.space import Space
 from support.waiting import eventually
@@ -222,6 +224,28 @@ def test_a_runner_that_was_marked_but_never_got_its_job_says_that_the_job_did_no
         driver.stop(launch.name)
         workload = driver.ended(launch.name)
         assert (workload.tag, workload.started_at, workload.ending.cause) == (launch.tag, None, Cause.DISRUPTED)
+
+
+@together
+def test_an_operator_that_may_neither_exec_nor_make_secrets_says_so(driver):
+    space, role = driver.space, f"{driver.space.name}-pods"
+    space.kubectl("create", "serviceaccount", "limited")
+    space.kubectl("create", "clusterrole", role, "--verb=*", "--resource=pods,nodes,qexjobs/status")
+    space.kubectl(
+        "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--serviceaccount={space.name}:limited"
+    )
+    with TemporaryDirectory() as folder:
+        kubeconfig = kubeconfig_of(space.cluster, space.name, "limited", Path(folder))
+        with closing(Driver("kubernetes", space, None, kubeconfig=kubeconfig)) as driver:
+            launch = driver.job("true", name=driver.running(driver.launch(driver.runner())).name)
+            driver.hand_over(launch)
+            workload = driver.ended(launch.name)
+            assert (workload.ending.cause, workload.started_at) == (Cause.DISRUPTED, None)
+            assert "pods/exec" in workload.ending.message
+
+            workload = driver.run(driver.job("true", secret_env={"TOKEN": "hunter2"}))
+            assert (workload.ending.cause, workload.stopping) == (Cause.REFUSED, False)
+            assert "secrets" in workload.ending.message
 
 
 @together

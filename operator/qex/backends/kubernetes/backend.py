@@ -43,6 +43,7 @@ class KubernetesBackend:
         self._tasks: dict[Record, asyncio.Task[None]] = {}
         self._creating: set[Record] = set()
         self._acting = False
+        """Without `run`, a Pod is only read, even one that should be stopped."""
         self._machines = Machines(self._changed, self._contact_changed)
         self._pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
         self._caches = Caches(self._kube)
@@ -56,8 +57,6 @@ class KubernetesBackend:
                 self._pursue(record)
             while True:
                 await asyncio.sleep(1)
-                for record in [record for record, task in self._tasks.items() if task.done()]:
-                    self._pursue(record)  # kopf cancels every task younger than itself when its watches break
                 await self._explain_lingerers()
         finally:
             self._acting = False
@@ -86,7 +85,7 @@ class KubernetesBackend:
             return
         tag = record.last.tag
         if tag.role is Role.RUNNER or (tag.job_uid, tag.admission) == (launch.tag.job_uid, launch.tag.admission):
-            record.job = launch
+            record.job, record.maybe_delivered = launch, tag.role is Role.JOB
             self._ask(record)
 
     def set_releases(self, name: str, text: str) -> None:
@@ -185,11 +184,8 @@ class KubernetesBackend:
         self._pursue(record)
 
     def _pursue(self, record: Record) -> None:
-        task = self._tasks.get(record)
-        if task is None or task.done():
-            self._tasks.pop(record, None)
-            if self._steps.next_for(record):
-                self._tasks[record] = asyncio.create_task(self._take_steps(record))
+        if record not in self._tasks and self._steps.next_for(record):
+            self._tasks[record] = asyncio.create_task(self._take_steps(record))
 
     async def _take_steps(self, record: Record) -> None:
         delay, fine_at = _FIRST_DELAY, time.monotonic()

@@ -32,6 +32,7 @@ class Record:
 
     # How that is going.
     maybe_created: bool = False
+    maybe_delivered: bool = False
     delivered: bool = False
     trouble: str | None = None
     """Why a request keeps failing."""
@@ -68,6 +69,8 @@ class Record:
             workload = replace(workload, tag=self.job.tag, started_at=None)
             if ending:  # the runner's, who never had the job
                 ending = Ending(Cause.DISRUPTED, ending.at, message=ending.message or "the runner had ended")
+        elif self.job and self.verdict and not self.maybe_delivered:
+            workload = replace(workload, started_at=None)
         # Giving up is no order to stop: a runner that was refused must count as one that failed.
         stopping = self.stop or self.remove or (workload.stopping and not self.verdict)
         if ending and (self.absent or (self.pod and self.pod.quiet)):

@@ -128,11 +128,13 @@ class Steps:
         if record.last.tag != job.tag:
             await self._patch(record, manifests.taken_by(job, time.time()), {})
             return
+        in_doubt, record.maybe_delivered = record.maybe_delivered, True
         try:
             code, words = await self._execute(record, *runner.piped_delivery(job))
         except ApiError as error:
             if error.status != 403:
                 raise
+            record.maybe_delivered = in_doubt
             record.give_up(Cause.DISRUPTED, "qex may not exec in its Pod: allow pods/exec, or set the Pool's warm to 0")
             return
         if code == runner.TAKEN:
