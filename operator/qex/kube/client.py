@@ -77,6 +77,8 @@ class Kube:
         """The service account's, or the kubeconfig context's."""
         self.in_cluster = loader is None
         self.fence: Callable[[], None] = lambda: None
+        self.last_date: tuple[str, float] | None = None
+        """The Date header of the latest answer, and this machine's time when it came."""
         self._loader = loader
         self._loaded_at = time.monotonic()
         self._tls = RESTClientObject(configuration).ssl_context
@@ -150,6 +152,7 @@ class Kube:
                     headers={"Content-Type": content_type},
                     timeout=aiohttp.ClientTimeout(total=timeout),
                 ) as response:
+                    self.last_date = response.headers.get("Date", ""), time.time()
                     text = await response.read()
             except (aiohttp.ClientError, TimeoutError) as error:
                 raise self._silence(error) from error
