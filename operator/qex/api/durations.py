@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PATTERN = "^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$"
 _LONGEST = 3650 * 86400
+_LAST_TIME = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
 _ADVICE = "write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds"
 
 
@@ -37,7 +38,8 @@ def parse_time(value: object) -> float:
     if isinstance(value, int | float):
         return float(value)
     moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).upper())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    # A zone can push a date at either end of the calendar past what could be written back.
+    return min(max((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), 0), _LAST_TIME)
 
 
 def format_time(seconds: float, *, exact: bool = False) -> str:

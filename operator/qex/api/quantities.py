@@ -14,7 +14,7 @@ _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki"
 _DECIMAL = {"E": 10**18, "P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3}
 _FRACTIONS = {"": Fraction(1), "m": Fraction(1, 10**3), "u": Fraction(1, 10**6), "n": Fraction(1, 10**9)}
 _SCALES: dict[str, int | Fraction] = {**_BINARY, **_DECIMAL, **_FRACTIONS}
-_QUANTITY = re.compile(r"\+?((?:\d{1,24}\.?\d{0,24}|\.\d{1,24})(?:[eE][-+]?\d{1,2})?)([A-Za-z]{0,2})")
+_QUANTITY = re.compile(r"\+?((?:\d{1,24}\.?\d{0,24}|\.\d{1,24})(?:[eE][-+]?\d{1,2})?)([A-Za-z]{0,2})", re.ASCII)
 
 
 @lru_cache(maxsize=4096)

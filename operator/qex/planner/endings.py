@@ -21,6 +21,11 @@ def _logs(job: str) -> str:
     return f"`qex logs {job}` shows its output."
 
 
+def _quoted(words: str) -> str:
+    """A backend's own, cut so that the advice after them still fits."""
+    return one_line(words, 1500).rstrip(".")
+
+
 def _attempts(job: Job) -> str:
     return f" on the last of {job.status.attempts} attempts" if job.status.attempts > 1 else ""
 
@@ -41,7 +46,7 @@ def out_of_memory(job: Job, limit: int, *, could_grow: bool) -> Outcome:
 
 
 def disrupted(job: Job, cause: str) -> Outcome:
-    message = f"Disrupted{_attempts(job)}: {cause.rstrip('.')}. Submit it again, or allow more disruptionRetries."
+    message = f"Disrupted{_attempts(job)}: {_quoted(cause)}. Submit it again, or allow more disruptionRetries."
     return Outcome(Phase.FAILED, Reason.DISRUPTED, message)
 
 
@@ -57,7 +62,7 @@ def cancelled(job: Job) -> Outcome:
 
 def could_not_start(reason: Reason, words: str, after: float | None = None) -> Outcome:
     within = f" within {format_duration(after)}" if after else ""
-    message = f"Could not start{within}: {words.rstrip('.')}. Correct that, and submit the job again."
+    message = f"Could not start{within}: {_quoted(words)}. Correct that, and submit the job again."
     return Outcome(Phase.FAILED, reason, message)
 
 

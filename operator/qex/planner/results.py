@@ -7,7 +7,7 @@ from qex.api.job import Job
 from qex.api.job_status import MAX_OUTPUTS, Admission, Delay, Retries
 from qex.api.quantities import MEMORY, MIB, Resources, readable
 from qex.api.reasons import Phase, Reason
-from qex.api.text import printable
+from qex.api.text import one_line, printable
 from qex.planner import backoff, caches, endings, expiry, statuses
 from qex.planner.decisions import Action, Event, Remove
 from qex.planner.draft import Draft
@@ -48,8 +48,8 @@ def settle(
     if pool := draft.snapshot.pools.get((job.namespace, admission.pool or "")):
         if ran:
             draft.set_status(pool, last_job_at=max(ending.at, pool.status.last_job_at or 0))
-        elif admission.warm and workload and ending.cause is Cause.DISRUPTED and not job.spec.cancel:
-            backoff.failed(draft, pool, f"a runner could not be given its job: {ending.message}")
+        elif admission.warm and workload and not job.spec.cancel:
+            backoff.failed(draft, pool, f"a runner could not be given its job: {ending.message or 'it ended'}")
 
     at = min(max(ending.at, admission.started_at or admission.at), draft.now)
     if job.spec.cancel:
@@ -93,7 +93,7 @@ def take_back(draft: Draft, job: Job, workload: Workload | None, delay: tuple[Re
     if delay is None:
         _requeue(draft, job, "Its runner was gone before it could start.", *then)
     else:
-        reason, cause = delay[0], delay[1].rstrip(".") + "."
+        reason, cause = delay[0], one_line(delay[1], 1500).rstrip(".") + "."
         held = Delay(until=draft.now + _delay(retries.start), reason=reason, cause=cause)
         _requeue(draft, job, cause, *then, delay=held, retries=retries.but(start=retries.start + 1))
 
@@ -124,7 +124,12 @@ def _disrupted(draft: Draft, job: Job, cause: str, at: float) -> None:
     retries = job.status.retries or Retries()
     if retries.disruption < job.spec.retry_limit(job.spec.disruption_retries, draft.defaults(job).disruption_retries):
         used = retries.but(disruption=retries.disruption + 1, start=0)
-        _requeue(draft, job, f"Attempt {job.status.attempts} was disrupted: {cause.rstrip('.')}.", retries=used)
+        _requeue(
+            draft,
+            job,
+            f"Attempt {job.status.attempts} was disrupted: {one_line(cause, 1500).rstrip('.')}.",
+            retries=used,
+        )
     else:
         draft.finish(job, endings.disrupted(job, cause), finished_at=at)
 

@@ -1,14 +1,18 @@
 """Ends what should not be queued, stops what no job owns, and deletes finished jobs in their time."""
 
 from collections import Counter, defaultdict
+from math import inf
 
 from qex.api.base import Key
 from qex.api.job import Job
+from qex.api.queue import JobDefaults
 from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.planner import endings
 from qex.planner.decisions import Delete, Notify, Remove, Stop
 from qex.planner.draft import Draft
 from qex.planner.workloads import Role, Workload
+
+_DEFAULT_TTL = JobDefaults().ttl_after_finished
 
 
 def end_withdrawn(draft: Draft) -> None:
@@ -46,14 +50,19 @@ def tidy(draft: Draft) -> None:
             if workload.ending and workload.tag.role is Role.JOB and _owner(draft, workload) is None:
                 draft.do(Remove(workload))
 
-    due = []
+    due, unreadable = [], draft.snapshot.unreadable
+    # An unreadable Queue may well ask for longer than the default.
+    ttls = {
+        queue.name: inf if queue.uid in unreadable else queue.spec.defaults.ttl_after_finished
+        for queue in draft.snapshot.queues.values()
+    }
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for key, job in draft.snapshot.jobs.items():
         if (phase := job.status.phase) and phase in FINAL:
             counts[job.queue_name][phase] += 1
             if job.status.notify:
                 draft.do(Notify(job))
-            elif draft.reached(_kept_until(draft, job)) and key not in draft.plan.updates:
+            elif (until := _kept_until(job, ttls)) < inf and draft.reached(until) and key not in draft.plan.updates:
                 due.append(job)
     depended_on = _depended_on(draft) if due else set()
     draft.plan.actions += [Delete(job) for job in due if job.key not in depended_on]
@@ -72,9 +81,9 @@ def _depended_on(draft: Draft) -> set[Key]:
     return keys
 
 
-def _kept_until(draft: Draft, job: Job) -> float:
+def _kept_until(job: Job, ttls: dict[str, float]) -> float:
     ttl = job.spec.ttl_after_finished
     if ttl is None:
-        ttl = draft.defaults(job).ttl_after_finished
+        ttl = ttls.get(job.queue_name, _DEFAULT_TTL)
     window = job.spec.dedupe_window if job.status.phase is Phase.SUCCEEDED and not job.status.duplicate_of else None
     return (job.status.finished_at or job.metadata.creation_timestamp) + max(ttl, window or 0)
