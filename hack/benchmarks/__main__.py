@@ -1,0 +1,25 @@
+import argparse
+from importlib import import_module
+
+PARTS = {
+    "planner": "one pass of the planner",
+    "simulation": "a synthetic build day under each policy",
+    "speed": "qex against plain Jobs (10 minutes)",
+    "starts": "cold and warm starts on a real kubelet and Docker engine (4 minutes; needs root)",
+    "scale": "50,000 queued jobs, 500 nodes and 15,000 other Pods (10 minutes)",
+    "endurance": "an idle operator, then 50,000 jobs (20 minutes)",
+}
+
+parser = argparse.ArgumentParser(
+    prog="hack/bench",
+    description="Prints the tables of docs/performance.md and docs/simulation.md. Use an otherwise idle Linux machine.",
+    epilog="\n".join(f"  {name:12}{summary}" for name, summary in PARTS.items()),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
+parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
+chosen = parser.parse_args().parts or list(PARTS)
+if unknown := set(chosen) - PARTS.keys():
+    parser.error(f"no part is called {min(unknown)}; choose from {', '.join(PARTS)}")
+for name in chosen:
+    print(f"## {name}\n", flush=True)
+    import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,34 @@
+"""What the operator costs when it is idle, and whether it grows as jobs come and go."""
+
+import asyncio
+
+from benchmarks.rig import QEX_JOBS, fresh_rig, qex_job, table
+from benchmarks.speed import BUDGET
+
+JOBS = 50_000
+BATCH = 500
+IDLE_SECONDS = 60
+
+
+async def run_and_remove(rig, first):
+    await rig.post(qex_job(f"job-{number}", ttlAfterFinished=0) for number in range(first, first + BATCH))
+    while (await rig.kube.get(QEX_JOBS.path(), limit="1"))["items"]:
+        await asyncio.sleep(0.2)
+
+
+async def measure():
+    async with fresh_rig() as rig:
+        rig.start_operator(BUDGET)
+        writes, cpu = await rig.settled_writes(), rig.cpu_seconds()
+        await asyncio.sleep(IDLE_SECONDS)
+        share, writes = (rig.cpu_seconds() - cpu) / IDLE_SECONDS, (rig.writes() - writes).total()
+        rows = [("Idle", f"{share:.2%} of a core, {writes:.0f} writes but its Lease, {rig.memory():.0f} MiB")]
+        for done in range(BATCH, JOBS + 1, BATCH):
+            await run_and_remove(rig, done - BATCH)
+            if done % (JOBS // 5) == 0:
+                rows.append((f"After {done:,} jobs, finished and removed", f"{rig.memory():.0f} MiB"))
+    table(["The operator", ""], *rows)
+
+
+def main():
+    asyncio.run(measure())

@@ -1,0 +1,123 @@
+"""What the queue costs over having none: qex against plain batch/v1 Jobs, on the same rig in the same run."""
+
+import asyncio
+import time
+from statistics import median
+
+from benchmarks import pretend_node
+from benchmarks.rig import PLAIN_JOBS, QEX_JOBS, fresh_rig, plain_job, qex_job, table
+from qex.kube.client import PODS
+
+JOBS = 1000
+DEEP = 5000
+TRIES = 30
+BUDGET = 32
+
+
+def name_if(test):
+    return lambda job: test(job.get("status", {})) and job["metadata"]["name"]
+
+
+def is_complete(status):
+    return any((each["type"], each["status"]) == ("Complete", "True") for each in status.get("conditions", ()))
+
+
+async def idle_latency(rig, job):
+    created, times = await rig.pods_created(), []
+    for name in (f"idle-{number}" for number in range(TRIES)):
+        await asyncio.sleep(0.3)
+        began = time.perf_counter()
+        await rig.post([job(name)])
+        times.append(await created[name] - began)
+    rig.stop_watching()
+    return median(times) * 1000
+
+
+async def throughput(rig, endpoint, job):
+    """Jobs a second, and writes a job."""
+    names = [f"job-{number}" for number in range(JOBS)]
+    before, recorded = await rig.settled_writes(), await rig.first_seen(endpoint, name_if(is_complete))
+    began = time.perf_counter()
+    await rig.post(map(job, names))
+    took = max([await recorded[name] for name in names]) - began
+    rig.stop_watching()
+    return JOBS / took, (await rig.settled_writes() - before).total() / JOBS
+
+
+async def refill_latency(rig):
+    """With a full Queue and a few jobs waiting."""
+    names = [f"full-{number}" for number in range(BUDGET + TRIES)]
+    created, times = await rig.pods_created(), []
+    for name in names:
+        await rig.post([qex_job(name, "hold")])
+    await rig.settled_writes()
+    running = {pod["metadata"]["labels"]["qex.dev/job"]: pod for pod in await rig.kube.items(PODS.path("default"))}
+    for ending, following in zip(names, names[BUDGET:], strict=False):
+        began = time.perf_counter()
+        await pretend_node.report(rig.kube, running[ending], ended=True)
+        times.append(await created[following] - began)
+        await asyncio.sleep(1.2)
+    rig.stop_watching()
+    return median(times) * 1000
+
+
+async def plain():
+    async with fresh_rig() as rig:
+        idle = await idle_latency(rig, plain_job)
+        rate, writes = await throughput(rig, PLAIN_JOBS, plain_job)
+    return {"plain idle": idle, "plain rate": rate, "plain writes": writes}
+
+
+async def queued():
+    async with fresh_rig() as rig:
+        rig.start_operator(BUDGET)
+        idle = await idle_latency(rig, qex_job)
+        rate, writes = await throughput(rig, QEX_JOBS, qex_job)
+        return {"idle": idle, "rate": rate, "writes": writes, "refill": await refill_latency(rig)}
+
+
+async def deep():
+    async with fresh_rig() as rig:
+        rig.start_operator(BUDGET)
+        await rig.post(qex_job(f"running-{number}", "hold") for number in range(BUDGET))
+        await rig.settled_writes()
+        names = [f"job-{number}" for number in range(DEEP)]
+        explained = await rig.first_seen(QEX_JOBS, name_if(lambda status: status.get("reason")))
+        began = time.perf_counter()
+        await rig.post(qex_job(name, "hold") for name in names)
+        posted = time.perf_counter() - began
+        reasons = max([await explained[name] for name in names]) - began
+        rig.stop_watching()
+        before = await rig.settled_writes()
+        await rig.end_pod_of("running-0")
+        ripple = (await rig.settled_writes() - before).total()
+        return {"posted": posted, "reasons": reasons, "ripple": ripple, "peak": rig.memory("VmHWM")}
+
+
+async def measure(runs):
+    results = []
+    for _ in range(runs):
+        results.append(await plain() | await queued() | await deep())
+
+    def mid(name):
+        return median(each[name] for each in results)
+
+    def compared(name, baseline, unit, digits=0):
+        ratio = median(each[name] / each[baseline] for each in results)
+        return f"{mid(name):.{digits}f}{unit}", f"{mid(baseline):.{digits}f}{unit}", f"{ratio:.2f}"
+
+    ours, posting, ratio = compared("reasons", "posted", " s", 1)
+    table(
+        ["Event", "qex", "Plain Jobs", "Ratio"],
+        [f"{JOBS:,} instant jobs through {BUDGET} CPU", *compared("rate", "plain rate", " a second")],
+        ["Idle queue: POST to Pod created", *compared("idle", "plain idle", " ms", 1)],
+        ["Full queue: Pod ended to next Pod created", *compared("refill", "plain idle", " ms", 1)],
+        ["API writes for a job, Events included", *compared("writes", "plain writes", "", 1)],
+        [f"{DEEP:,} queued: all have a reason", ours, f"({posting} to POST them)", ratio],
+        [f"{DEEP:,} queued: peak memory", f"{mid('peak'):.0f} MiB", "", ""],
+        [f"{DEEP:,} queued: writes for one ending and one start", f"{mid('ripple'):.0f}", "", ""],
+    )
+
+
+def main(runs=3):
+    asyncio.run(measure(runs))
