@@ -40,6 +40,11 @@ rules:
   - apiGroups: [qex.dev]
     resources: [qexqueues]
     verbs: [get, list, watch]
+  # So that `qex` can say when no operator is running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [qex]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

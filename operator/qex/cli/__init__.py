@@ -3,14 +3,41 @@
 from importlib import import_module
 
 import click
+from click.shell_completion import CompletionItem
 
-# name -> (module, summary). The module has a click command of the same name.
-COMMANDS = {
-    "up": ("local", "Start a local cluster with the operator on it."),
-    "down": ("local", "Stop the local cluster; its jobs are kept."),
-    "demo": ("local", "Take a short tour on a throwaway cluster."),
-    "operator": ("operator", "Run the operator."),
+from qex.cli import options
+
+# heading -> name -> (module, summary). The module has a click command of that name, or of that name and `_`.
+SECTIONS = {
+    "Run jobs": {
+        "submit": ("commands.submit", "Queue a command, or a fresh run of a pipeline."),
+        "wait": ("commands.wait", "Wait for jobs to end, and exit with their result."),
+        "logs": ("commands.logs", "Print what a job has written."),
+        "cancel": ("commands.cancel", "End jobs, and keep their records."),
+        "clean": ("commands.clean", "Delete finished jobs."),
+    },
+    "See how things stand": {
+        "why": ("commands.why", "Say what a job waits for, and what would change that."),
+        "list": ("commands.listing", "List jobs."),
+        "status": ("commands.status", "Show one job."),
+        "info": ("commands.info", "Show each Queue's health and head."),
+        "top": ("commands.top", "Watch the Queues and jobs live."),
+    },
+    "Hold and release": {
+        "pause": ("commands.pause", "Pause a Queue or Pool, or hold a lock."),
+        "resume": ("commands.pause", "Lift a pause or hold."),
+        "acknowledge": ("commands.releases", "Say that a release is out."),
+        "land": ("commands.releases", "Say where a job's work landed."),
+    },
+    "Set up": {
+        "up": ("local", "Start a local cluster with the operator on it."),
+        "down": ("local", "Stop the local cluster; its jobs are kept."),
+        "demo": ("local", "Take a short tour on a throwaway cluster."),
+        "operator": ("operator", "Run the operator."),
+        "completion": ("commands.completion", "Print a script that completes commands and job names."),
+    },
 }
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
 
 class LazyGroup(click.Group):
@@ -20,15 +47,41 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"qex.cli.{COMMANDS[cmd_name][0]}"), cmd_name)
+        names = vars(import_module(f"qex.cli.{COMMANDS[cmd_name][0]}"))
+        command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Hands the options that came before the command's name on to the command."""
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            guess = "".join(f" Did you mean {name}?" for name in get_close_matches(args[0], COMMANDS, 1))
+            ctx.fail(f"No such command {args[0]!r}.{guess}")
+        name, command, rest = super().resolve_command(ctx, args)
+        given = ((f"--{key.replace('_', '-')}", value) for key, value in ctx.params.items() if value)
+        return name, command, [*(flag if value is True else f"{flag}={value}" for flag, value in given), *rest]
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for heading, section in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in section.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [CompletionItem(name, help=entry[1]) for name, entry in COMMANDS.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
 
-@click.group(cls=LazyGroup)
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@options.cluster
+@options.all_namespaces
+@options.output("name")
 @click.version_option(package_name="qex-operator")
-def main() -> None:
-    """Queue a build cluster's work, and see why every job waits."""
+def main(**_: object) -> None:
+    """Queue a build cluster's work, and see why every job waits.
+
+    As with kubectl, the options below may come before or after the command.
+    """

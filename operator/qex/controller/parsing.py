@@ -1,18 +1,30 @@
 """Reads stored objects. One that cannot be read is kept with as much of it as can, so that its status can say why."""
 
 from functools import lru_cache
-from typing import cast
+from typing import TypeVar, cast
 
 import orjson
 from pydantic import ValidationError
 
-from qex.api.base import Model, Resource, describe_error
+from qex.api.base import Meta, Model, Resource, describe_error
 from qex.api.job import EDITABLE
 from qex.kube.client import Raw
 from qex.planner.snapshot import Unreadable
 
+R = TypeVar("R", bound=Resource)
+
 _VITAL = {"phase", "admission"}
 """Without these a job might run twice."""
+
+
+def read(kind: type[R], raw: Raw) -> R:
+    return assemble(kind, Meta.model_validate(raw["metadata"]), read_spec(kind, raw)[0], read_status(kind, raw)[0])
+
+
+def assemble(kind: type[R], metadata: Meta, spec: Model, status: Model) -> R:
+    """Of parts that have been read already."""
+    parts: Raw = {"metadata": metadata, "spec": spec, "status": status}
+    return cast(R, kind.model_construct(**parts))
 
 
 def read_spec(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | None]:

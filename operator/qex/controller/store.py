@@ -10,7 +10,7 @@ from qex.api.pool import Pool
 from qex.api.profile import Profile
 from qex.api.queue import BackendName, Queue
 from qex.api.release_target import ReleaseTarget
-from qex.controller.parsing import read_spec, read_status
+from qex.controller.parsing import assemble, read_spec, read_status
 from qex.kube.client import Endpoint, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.snapshot import Snapshot, Unreadable
@@ -63,7 +63,7 @@ class Shelf(Generic[R]):
             self._unreadable.pop(meta.uid, None)
             if problem:
                 self._unreadable[meta.uid] = problem
-        return self.kind.model_construct(metadata=meta, spec=spec, status=self._status(raw, meta, previous))
+        return assemble(self.kind, meta, spec, self._status(raw, meta, previous))
 
     def _status(self, raw: Raw, meta: Meta, previous: R | None) -> Any:
         sent = self.sending.get((meta.namespace, meta.name))

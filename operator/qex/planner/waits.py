@@ -187,7 +187,7 @@ def no_slot(queue: str, profile: str, slots: int) -> Wait:
         f"All of its {slots} slots are in use" if slots > 1 else "Its one slot is in use" if slots else "It has none"
     )
     message = f"Waits for a slot of Profile {profile}. {state}: raise spec.slots to run more."
-    return Wait(Reason.NO_SLOT, message, None, ("slot", queue, profile), _far_back(queue))
+    return Wait(Reason.NO_SLOT, message, None, ("slot", queue, profile), far_back(queue))
 
 
 def slot_in_use(profile: str, slot: int) -> Wait:
@@ -236,12 +236,12 @@ def waits_for_idle(queue: str, claim: Resources, over: list[str], budget: Resour
     )
 
 
-def _far_back(queue: str) -> str:
+def far_back(queue: str) -> str:
     return f"Waits its turn in Queue {queue} behind earlier jobs. `qex why` gives the exact blocker."
 
 
 def _for_room(reason: Reason, queue: str, message: str, blocker: Key | None = None) -> Wait:
-    return Wait(reason, message, blocker, ("room", queue), _far_back(queue))
+    return Wait(reason, message, blocker, ("room", queue), far_back(queue))
 
 
 def capacity(queue: str, claim: Resources, short: list[str], budget: Resources) -> Wait:

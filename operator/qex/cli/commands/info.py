@@ -1,0 +1,98 @@
+"""`qex info`."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+import click
+
+from qex.api.pool import Pool
+from qex.api.quantities import Resources
+from qex.api.queue import Head, Queue
+from qex.cli import documents, options, rows, wording
+from qex.cli.page import Page, Part
+from qex.cli.presence import NO_OPERATOR, Presence, presence
+from qex.cli.session import JOBS, POOLS, QUEUES, Session, connected
+from qex.cli.views import describe_head, gauges, queue_state
+from qex.controller.parsing import read
+from qex.kube.client import ApiError, Raw
+
+
+@click.command()
+@click.argument("name", metavar="[QUEUE]", required=False, shell_complete=options.names_of("qexqueues"))
+@options.all_namespaces
+@options.output()
+@connected
+async def info(session: Session, name: str | None) -> None:
+    """Show whether an operator runs, each Queue's health and head, and this namespace's Pools."""
+    queues = [await session.require(QUEUES, "Queue", name)] if name else await session.kube.items(QUEUES.path())
+    operator = await presence(session)
+    pools: list[Raw] = []
+    with suppress(ApiError):  # everyone may read Queues, but not Pools
+        pools = await session.kube.items(POOLS.path(session.scope))
+    pools = [pool for pool in pools if name in (None, pool["spec"].get("queue"))]
+    if session.output:
+        tidied = {"queues": [*map(documents.tidied, queues)], "pools": [*map(documents.tidied, pools)]}
+        documents.emit(session.output, {"operator": asdict(operator)} | tidied)
+        return
+
+    page = Page()
+    _operator(page, operator)
+    for raw in queues:
+        page.gap()
+        await _queue(page, session, read(Queue, raw))
+    if not queues:
+        page.fact("Queue", "There is none. The operator makes `default` when it starts.")
+    if pools:
+        page.gap()
+        table = [_pool_row(session, read(Pool, raw)) for raw in pools]
+        page.table(table, ("POOL", "QUEUE", "IDLE", "BUSY", "QUEUED", "SLOTS", "STATE"))
+    page.show()
+
+
+def _operator(page: Page, operator: Presence) -> None:
+    if operator.running:
+        page.line(page.label("Operator"), ("running", "green"), f" in {operator.namespace}, as {operator.leader}")
+    elif operator.absent:
+        page.fact("Operator", NO_OPERATOR, style="bold red")
+    else:
+        page.fact("Operator", "Not known: its Lease cannot be read.")
+
+
+async def _queue(page: Page, session: Session, queue: Queue) -> None:
+    spec, status, now = queue.spec, queue.status, session.now()
+    backend = f" ({status.backend})" if status.backend else ""
+    page.line(page.label("Queue"), (queue.name, "bold"), f"{backend} is ", queue_state(queue, now))
+    troubles = (each.message for each in status.conditions if each.status == "False" and each.message)
+    page.fact("", *troubles, style="yellow")
+    page.fact("Paused", wording.terms(spec.pause, now) if spec.pause and spec.pause.holds_at(now) else None)
+    gauges(page, queue)
+    page.fact("Largest", f"a machine with {Resources(status.largest_machine)}" if status.largest_machine else None)
+    counts = {"running": status.running, "starting": status.starting, "queued": status.queued}
+    counts |= {"awaiting a release": status.awaiting_release}
+    page.fact("Jobs", ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none unfinished")
+    page.fact("Ended", ", ".join(f"{count:,} {phase}" for phase, count in (status.finished or {}).items()))
+    page.fact("Last start", wording.moment(status.last_start_at, now) if status.last_start_at else None)
+    for label, head in (("Head", status.head), ("Protected", status.protected)):
+        if head:
+            page.fact(label, describe_head(session, head), await _message(session, head))
+    page.fact("Locks", ", ".join(f"{lock.name} ({lock.count} at a time)" for lock in spec.locks))
+    page.fact("Holds", *(f"lock {hold.lock}, {wording.terms(hold, now)}" for hold in spec.holds if hold.holds_at(now)))
+
+
+async def _message(session: Session, head: Head) -> str | None:
+    try:
+        return rows.status_of(await session.kube.get(JOBS.path(head.namespace, head.name))).get("message")
+    except ApiError:
+        return None
+
+
+def _pool_row(session: Session, pool: Pool) -> list[Part]:
+    status, pause, now = pool.status, pool.spec.pause, session.now()
+    ready = next((each for each in status.conditions if each.type == "Ready"), None)
+    state: Part = ("not seen by an operator", "dim")
+    if pause and pause.holds_at(now):
+        state = f"paused {wording.terms(pause, now)}", "yellow"
+    elif ready:
+        state = ready.message or "ready", "green" if ready.status == "True" else "red"
+    counts = ("-" if count is None else str(count) for count in (status.idle, status.busy, status.queued, status.slots))
+    return [session.shown(*pool.key), pool.spec.queue, *counts, state]

@@ -1,0 +1,195 @@
+"""`qex pause` and `qex resume`."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+from http import HTTPStatus
+
+import click
+
+from qex.api.base import Pause
+from qex.api.durations import format_time
+from qex.api.names import DEFAULT_QUEUE
+from qex.api.text import printable
+from qex.cli import documents, options, rows, wording
+from qex.cli.failures import Exit, Failure, bad_input
+from qex.cli.options import F
+from qex.cli.presence import presence
+from qex.cli.selection import equals
+from qex.cli.session import POOLS, QUEUES, Session, connected, note
+from qex.cli.watching import changes
+from qex.kube.client import ApiError, Endpoint, Raw
+from qex.kube.mirror import key_of
+
+_KINDS = {"queue": (QUEUES, "Queue"), "pool": (POOLS, "Pool")}
+_LONGEST_REASON = 512
+_TRIES = 20
+
+
+def _complete_name(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    kind = _KINDS.get(ctx.params.get("kind", ""))
+    return options.names_of(kind[0].plural)(ctx, param, incomplete) if kind else []
+
+
+def _subject(function: F) -> F:
+    return options.together(
+        click.argument("kind", type=click.Choice(["queue", "pool", "lock"], case_sensitive=False)),
+        click.argument("name", required=False, shell_complete=_complete_name),
+        options.queue("For a lock: the Queue. Default: the one that declares or holds it, else default."),
+    )(function)
+
+
+@click.command()
+@_subject
+@click.option("--for", "duration", type=options.Duration(), help="End by itself after this long.")
+@click.option("--reason", metavar="TEXT", help="Shown to every job that waits.")
+@click.option("--no-wait", is_flag=True, help="Return before the starts in flight have finished.")
+@click.option("--timeout", type=options.Duration(), help="Stop waiting after this; the pause stays.")
+@options.output()
+@connected
+async def pause(
+    session: Session,
+    kind: str,
+    name: str | None,
+    queue: str | None,
+    duration: float | None,
+    reason: str | None,
+    no_wait: bool,
+    timeout: float | None,
+) -> None:
+    """Pause a Queue or Pool, or keep a lock from every job. Running jobs go on.
+
+    For a Queue or Pool it returns once no start is in flight.
+
+    \b
+      qex pause queue --for 1h --reason "kernel upgrade"
+      qex pause lock gpu0 --reason debugging
+    """
+    if duration == 0:
+        raise bad_input("--for must be more than zero. Leave it out to pause until `qex resume`.")
+    if reason and (len(reason) > _LONGEST_REASON or reason != reason.encode(errors="replace").decode()):
+        raise bad_input(f"--reason must be UTF-8 text of at most {_LONGEST_REASON} characters.")
+    if kind == "lock":
+        if not name:
+            raise bad_input("Name the lock: qex pause lock NAME.")
+        subject = await session.require(QUEUES, "Queue", queue or await _queue_declaring(session, name))
+    else:
+        subject = await _pausable(session, kind, name, queue)
+    terms = Pause(reason=reason or None, until=session.now() + duration if duration else None)
+    wording_of_terms = wording.terms(terms, session.now() - 0.5)
+
+    if kind == "lock":
+        hold = {"lock": name} | terms.wire()
+        subject = await _edit_holds(session, subject, lambda holds: [*_without(holds, name), hold])
+        _report(session, subject, f"Lock {name} on Queue {key_of(subject)[1]} is held {wording_of_terms}")
+        note("A job that has it now finishes, and none follows.")
+        return
+    endpoint, title = _KINDS[kind]
+    fields = {"reason": terms.reason, "until": terms.until and format_time(terms.until, exact=True)}
+    subject = await session.kube.patch(endpoint.path(*key_of(subject)), {"spec": {"pause": fields}})
+    if (await presence(session)).absent:
+        note("No operator is running. The pause is stored, and the next one obeys it.")
+    elif not no_wait:
+        try:
+            subject = await asyncio.wait_for(_until_paused(session, endpoint, subject), timeout)
+        except TimeoutError as error:
+            raise Failure(Exit.WAIT_TIMED_OUT, "The pause is stored, but a start may still be in flight.") from error
+    _report(session, subject, f"{title} {key_of(subject)[1]} is paused {wording_of_terms}")
+
+
+@click.command()
+@_subject
+@options.output()
+@connected
+async def resume(session: Session, kind: str, name: str | None, queue: str | None) -> None:
+    """Lift the pause of a Queue or Pool, or the hold on a lock."""
+    if kind == "lock":
+        await _resume_lock(session, name, queue)
+        return
+    endpoint, title = _KINDS[kind]
+    subject = await _pausable(session, kind, name, queue)
+    was_paused = _is_paused(subject, session.now())
+    subject = await session.kube.patch(endpoint.path(*key_of(subject)), {"spec": {"pause": None}})
+    _report(session, subject, f"{title} {key_of(subject)[1]} {'is resumed' if was_paused else 'was not paused'}")
+
+
+def _report(session: Session, subject: Raw, words: str) -> None:
+    if session.output:
+        documents.emit(session.output, documents.tidied(subject))
+    else:
+        click.echo(printable(words))
+
+
+async def _pausable(session: Session, kind: str, name: str | None, queue: str | None) -> Raw:
+    if queue and (kind == "pool" or name):
+        raise bad_input(f"--queue is for a lock. Name the {kind} after the word {kind}.")
+    if name is None and kind == "pool":
+        raise bad_input("Name the Pool. `qex info` lists them.")
+    return await session.require(*_KINDS[kind], queue or DEFAULT_QUEUE if name is None else name)
+
+
+def _is_paused(subject: Raw, now: float) -> bool:
+    terms = subject["spec"].get("pause")
+    return terms is not None and Pause.model_validate(terms).holds_at(now)
+
+
+async def _until_paused(session: Session, endpoint: Endpoint, subject: Raw) -> Raw:
+    (namespace, name), told = key_of(subject), False
+    params = {"fieldSelector": equals("metadata.name", name)}
+    async with aclosing(changes(session.kube, endpoint.path(namespace), params, [subject])) as watch:
+        while True:
+            for current, gone in await anext(watch):
+                if gone or not _is_paused(current, session.now()):
+                    raise Failure(Exit.FAILED, f"The pause of {name} ended before it had taken hold.")
+                status = rows.status_of(current)
+                paused: Raw = next((each for each in status.get("conditions", ()) if each["type"] == "Paused"), {})
+                if status.get("observedGeneration", 0) < subject["metadata"]["generation"]:
+                    continue
+                if paused.get("status") == "True":
+                    return current
+                if not told:
+                    told = True
+                    note("Nothing more is admitted. Waiting for the starts in flight.")
+
+
+def _holds(queue: Raw) -> list[Raw]:
+    return list(queue["spec"].get("holds", ()))
+
+
+def _without(holds: list[Raw], lock: str | None) -> list[Raw]:
+    return [hold for hold in holds if hold["lock"] != lock]
+
+
+async def _queue_declaring(session: Session, lock: str) -> str:
+    queues = await session.kube.items(QUEUES.path())
+    names = [key_of(each)[1] for each in queues if any(one["name"] == lock for one in each["spec"].get("locks", ()))]
+    if len(names) > 1:
+        raise bad_input(f"Queues {', '.join(names)} each declare lock {lock}. Choose one with --queue.")
+    return names[0] if names else DEFAULT_QUEUE
+
+
+async def _resume_lock(session: Session, lock: str | None, queue: str | None) -> None:
+    queues = [await session.require(QUEUES, "Queue", queue)] if queue else await session.kube.items(QUEUES.path())
+    held = [(each, hold["lock"]) for each in queues for hold in _holds(each) if lock in (None, hold["lock"])]
+    if len(held) > 1:
+        choices = ", ".join(f"{name} --queue {key_of(each)[1]}" for each, name in held[:8])
+        raise bad_input(f"Say which hold to lift: {choices}.")
+    if not held:
+        note(f"Nobody holds lock {lock}." if lock else "Nobody holds a lock.")
+        return
+    subject, name = held[0]
+    subject = await _edit_holds(session, subject, lambda holds: _without(holds, name))
+    _report(session, subject, f"The hold on lock {name} of Queue {key_of(subject)[1]} is lifted")
+
+
+async def _edit_holds(session: Session, queue: Raw, edit: Callable[[list[Raw]], list[Raw]]) -> Raw:
+    """A patch replaces the whole list, so it must be of the version that was read."""
+    path, tries = QUEUES.path(*key_of(queue)), _TRIES
+    while True:
+        version = {"resourceVersion": queue["metadata"]["resourceVersion"]}
+        try:
+            return await session.kube.patch(path, {"metadata": version, "spec": {"holds": edit(_holds(queue)) or None}})
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT or not (tries := tries - 1):
+                raise
+        queue = await session.kube.get(path)

@@ -1,0 +1,181 @@
+"""`qex top`."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, suppress
+
+import click
+from rich.console import Console
+from rich.live import Live
+
+from qex.api.base import Key
+from qex.api.durations import parse_time
+from qex.api.quantities import CPU, MEMORY
+from qex.api.queue import Queue
+from qex.api.reasons import ACTIVE, FINAL
+from qex.cli import documents, options, rows, wording
+from qex.cli.page import Page, Part
+from qex.cli.presence import NO_OPERATOR, Presence, presence
+from qex.cli.session import JOBS, QUEUES, Session, at_once, connected
+from qex.cli.views import describe_head, gauges, queue_state
+from qex.cli.watching import Outage, changes
+from qex.controller.parsing import read
+from qex.kube.client import ApiError, Raw
+from qex.kube.mirror import key_of
+
+_MOST_QUEUES = 3
+_HEADINGS = ("NAME", "PHASE", "REASON", "CPU USE/CLAIM", "MEMORY USE/CLAIM", "FOR", "MESSAGE")
+_WIDE = 110
+
+
+@click.command()
+@options.pipeline
+@options.queue("Only this Queue and its jobs.")
+@click.option("--once", is_flag=True, help="Print the screen once, as it does in a pipe.")
+@options.all_namespaces
+@options.output()
+@connected
+async def top(session: Session, pipeline: str | None, queue: str | None, once: bool) -> None:
+    """Watch the Queues and jobs live, with use beside claim. Press q to leave."""
+    if queue:
+        await session.require(QUEUES, "Queue", queue)
+    board, console = Board(session, pipeline, queue), Console()
+    board.jobs = {key_of(job): job for job in await session.kube.items(JOBS.path(session.scope))}
+    await board.look_around()
+    if session.output:
+        documents.emit(session.output, documents.as_list([*board.queues, *board.shown_jobs()]))
+    elif once or not console.is_terminal or console.is_dumb_terminal:
+        board.page(console, None).show()
+    else:
+        with _keyboard() as left, Live(console=console, screen=True, auto_refresh=False) as live:
+            work = asyncio.ensure_future(at_once(board.follow_jobs(), board.follow_the_rest(), _draw(board, live)))
+            left.add_done_callback(lambda _: work.cancel())
+            with suppress(asyncio.CancelledError):
+                await work
+
+
+class Board:
+    def __init__(self, session: Session, pipeline: str | None, queue: str | None) -> None:
+        self.jobs: dict[Key, Raw] = {}
+        self.queues: list[Raw] = []
+        self._session = session
+        self._pipeline = pipeline
+        self._queue = queue
+        self._operator = Presence(None)
+        self._outage = Outage(lambda _: None)
+
+    async def look_around(self) -> None:
+        self._operator = await presence(self._session)
+        with suppress(ApiError):  # the jobs are worth showing without them
+            listed = await self._session.kube.items(QUEUES.path())
+            self.queues = [each for each in listed if self._queue in (None, each["metadata"]["name"])]
+
+    async def follow_the_rest(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            await self.look_around()
+
+    async def follow_jobs(self) -> None:
+        path = JOBS.path(self._session.scope)
+        async with aclosing(changes(self._session.kube, path, {}, self.jobs.values(), outage=self._outage)) as watch:
+            async for batch in watch:
+                for job, gone in batch:
+                    if gone:
+                        self.jobs.pop(key_of(job), None)
+                    else:
+                        self.jobs[key_of(job)] = job
+
+    def shown_jobs(self) -> list[Raw]:
+        return rows.in_order(
+            job
+            for job in self.jobs.values()
+            if self._pipeline in (None, job["spec"].get("pipeline")) and self._queue in (None, rows.queue_of(job))
+        )
+
+    def page(self, console: Console, height: int | None) -> Page:
+        page, session, jobs = Page(console), self._session, self.shown_jobs()
+        scope = f"namespace {session.scope}" if session.scope else "all namespaces"
+        page.line(
+            ("qex top", "bold"), f"  {scope}: {rows.tally(jobs) or 'no jobs'}", ("  q leaves" * bool(height), "dim")
+        )
+        if self._outage.lasts:
+            page.prose("The cluster does not answer, so this is out of date. Trying again.", "bold red")
+        elif self._operator.absent:
+            page.prose(NO_OPERATOR, "bold red")
+        self._show_queues(page, {rows.queue_of(job) for job in jobs}, _MOST_QUEUES if height else None)
+        page.gap()
+        room = max(height - len(page.lines) - 1, 2) if height else len(jobs)
+        visible = jobs if len(jobs) <= room else jobs[: room - 1]
+        columns = len(_HEADINGS) - ((page.width or _WIDE) < _WIDE)  # a stub of a message tells nothing
+        if jobs:
+            page.table((_row(session, job)[:columns] for job in visible), _HEADINGS[:columns])
+        if len(visible) < len(jobs):
+            page.line((f"and {rows.tally(jobs[len(visible) :])}", "dim"))
+        return page
+
+    def _show_queues(self, page: Page, in_use: set[str], most: int | None) -> None:
+        queues = [read(Queue, raw) for raw in self.queues]
+        for queue in ([each for each in queues if each.name in in_use] or queues)[:most]:
+            status = queue.status
+            counts = f", {(status.running or 0) + (status.starting or 0):,} running, {status.queued or 0:,} queued"
+            page.gap()
+            page.line(
+                page.label("Queue"), (queue.name, "bold"), " is ", queue_state(queue, self._session.now()), counts
+            )
+            gauges(page, queue)
+            page.fact("Head", describe_head(self._session, status.head) if status.head else None)
+
+
+def _row(session: Session, job: Raw) -> list[Part]:
+    status = rows.status_of(job)
+    phase, started = status.get("phase"), status.get("startedAt")
+    if phase in FINAL:
+        lasted = wording.span(rows.finished_at(job) - parse_time(started)) if started else "-"
+    elif phase in ACTIVE and started:
+        lasted = wording.span(session.now() - parse_time(started))
+    else:
+        lasted = rows.age(job, session.now())
+    use = "peak" if phase in FINAL else "usage"
+    return [
+        session.shown(*key_of(job)),
+        wording.phase(phase),
+        status.get("reason", "-"),
+        *(f"{rows.amount(job, use, name)} / {rows.amount(job, 'claim', name)}" for name in (CPU, MEMORY)),
+        lasted,
+        (status.get("message", ""), "dim"),
+    ]
+
+
+async def _draw(board: Board, live: Live) -> None:
+    while True:
+        live.update(board.page(live.console, live.console.height), refresh=True)
+        await asyncio.sleep(0.5 if len(board.jobs) < 1000 else 2)
+
+
+@contextmanager
+def _keyboard() -> Iterator[asyncio.Future[None]]:
+    """A future that is done once q is pressed. Where keys cannot be read one by one, Ctrl-C leaves."""
+    loop = asyncio.get_running_loop()
+    left: asyncio.Future[None] = loop.create_future()
+    if sys.platform == "win32" or not sys.stdin.isatty():
+        yield left
+        return
+    import termios
+    import tty
+
+    def pressed() -> None:
+        keys = os.read(keyboard, 64)
+        if not keys or b"q" in keys.lower():
+            left.cancel()
+
+    keyboard = sys.stdin.fileno()
+    settings = termios.tcgetattr(keyboard)
+    tty.setcbreak(keyboard)
+    loop.add_reader(keyboard, pressed)
+    try:
+        yield left
+    finally:
+        loop.remove_reader(keyboard)
+        termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)

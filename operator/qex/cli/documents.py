@@ -1,0 +1,28 @@
+"""What `-o` prints. Both formats spell out every control character."""
+
+import json
+from collections.abc import Iterable
+
+import click
+import yaml
+
+from qex.kube.client import Raw
+
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def emit(style: str, data: object) -> None:
+    if style == "json":
+        click.echo(json.dumps(data, indent=2))
+    else:
+        plain = json.loads(json.dumps(data))  # no enums, tuples or anchors
+        click.echo(yaml.dump(plain, Dumper=_Dumper, sort_keys=False), nl=False)
+
+
+def tidied(raw: Raw) -> Raw:
+    """As kubectl prints an object."""
+    return raw | {"metadata": {key: value for key, value in raw["metadata"].items() if key != "managedFields"}}
+
+
+def as_list(objects: Iterable[Raw]) -> Raw:
+    return {"apiVersion": "v1", "kind": "List", "items": [tidied(raw) for raw in objects]}

@@ -1,0 +1,55 @@
+"""Exit codes, and the one sentence with which a command gives up."""
+
+from enum import IntEnum
+from http import HTTPStatus
+
+import click
+
+from qex.api.text import printable
+from qex.kube.client import ApiError
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    COULD_NOT_ASK = 121
+    EXPIRED = 123
+    WAIT_TIMED_OUT = 124
+    STOPPED = 125
+    SKIPPED = 126
+    NOT_FOUND = 127
+    INTERRUPTED = 130
+
+
+class Failure(click.ClickException):
+    def __init__(self, code: Exit, message: str) -> None:
+        super().__init__(printable(message))
+        self.exit_code = code  # type: ignore[misc]
+
+
+def bad_input(message: str) -> Failure:
+    return Failure(Exit.BAD_INPUT, message)
+
+
+def explained(error: ApiError) -> Failure:
+    words = str(error).rstrip(".")
+    if error.reason == "NoKubeconfig":
+        advice = 'Set KUBECONFIG, or start a local cluster with eval "$(qex up)".'
+        return Failure(Exit.COULD_NOT_ASK, f"There is {words}. {advice}")
+    match error.status:
+        case 0:
+            advice = "Check that the cluster is up, and that the context is the right one."
+            return Failure(Exit.COULD_NOT_ASK, f"Cannot reach the cluster: {words}. {advice}")
+        case HTTPStatus.UNAUTHORIZED:
+            return Failure(Exit.COULD_NOT_ASK, "The cluster does not accept your credentials. Sign in again.")
+        case HTTPStatus.FORBIDDEN:
+            return Failure(Exit.COULD_NOT_ASK, f"Not allowed: {words}. Check the namespace, or ask an administrator.")
+        case HTTPStatus.NOT_FOUND if not error.reason:  # an unknown kind has no Status object
+            advice = "Install its Helm chart, or check the context."
+            return Failure(Exit.COULD_NOT_ASK, f"qex is not installed in this cluster. {advice}")
+        case HTTPStatus.NOT_FOUND:
+            return Failure(Exit.NOT_FOUND, f"{words}.")
+    if error.transient:
+        return Failure(Exit.COULD_NOT_ASK, f"The API server could not answer: {words}. Try again.")
+    return bad_input(f"The API server refused: {words}.")

@@ -1,0 +1,107 @@
+"""Where each backend keeps an attempt's output."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Literal
+
+from qex.api.names import JOB_CONTAINER
+from qex.cli.failures import Exit, Failure
+from qex.cli.watching import Outage
+from qex.kube.client import PODS, ApiError, Kube
+
+_CHUNK = 2**16
+_FILE_POLL = 0.1
+
+Output = AsyncGenerator[bytes, None]
+
+
+@dataclass
+class Attempt:
+    namespace: str
+    runner: str
+    number: int
+    backend: str
+    machine: str | None
+    log_file: str | None
+    follow: bool
+    """It is cleared when the attempt ends."""
+
+
+def output_of(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
+    if attempt.backend == "process":
+        return _file(attempt, tail)
+    return _container(attempt, tail) if attempt.backend == "docker" else _pod(kube, attempt, tail)
+
+
+async def _pod(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
+    path, outage, shown = PODS.path(attempt.namespace, attempt.runner, "log"), Outage(lambda _: None), 0
+    while True:
+        params = {"container": JOB_CONTAINER, "follow": str(attempt.follow).lower()}
+        # A log that broke off is read again from its start, less what has been shown.
+        params |= {} if tail is None else {"tailLines": str(0 if shown else tail)}
+        skip, following = shown if tail is None else 0, attempt.follow
+        try:
+            async for chunk in kube.stream(path, **params):
+                outage.end()
+                fresh, skip = chunk[skip:], max(skip - len(chunk), 0)
+                shown += len(fresh)
+                yield fresh
+            return
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise Failure(Exit.FAILED, f"Pod {attempt.runner} is gone, and its log with it.") from error
+            if not following:
+                raise
+            await outage.sit_out(error)
+
+
+async def _file(attempt: Attempt, tail: int | None) -> Output:
+    try:
+        file = open(attempt.log_file or "", "rb")  # noqa: SIM115
+    except OSError as error:
+        raise Failure(
+            Exit.FAILED,
+            f"The log is the file {attempt.log_file} on {attempt.machine or 'the host of the operator'}, and cannot be"
+            f" read from here ({error.strerror}). Run `qex logs` there, as the operator's user.",
+        ) from error
+    with file:
+        if tail is not None:
+            yield b"".join(deque(file, maxlen=tail))
+        while True:
+            more_may_come = attempt.follow
+            while chunk := file.read(_CHUNK):
+                yield chunk
+            if not more_may_come:
+                return
+            await asyncio.sleep(_FILE_POLL)
+
+
+async def _container(attempt: Attempt, tail: int | None) -> Output:
+    from docker.errors import NotFound
+
+    from qex.backends.docker.engine import ERRORS, Engine, in_thread, words
+
+    engine = Engine(fence=lambda: None)
+    advice = f"Set DOCKER_HOST to the engine on {attempt.machine or 'the host of the operator'}."
+    try:
+        await engine.connect()
+        lines: Literal["all"] | int = "all" if tail is None else tail
+        stream = await engine.ask(
+            lambda client: client.logs(attempt.runner, stream=True, follow=attempt.follow, tail=lines)
+        )
+        try:
+            while chunk := await in_thread(lambda: next(stream, b"")):
+                yield chunk
+        finally:
+            with suppress(*ERRORS, AttributeError):
+                stream.close()
+    except NotFound as error:
+        problem = f"The Docker engine at {engine.address} has no container {attempt.runner}"
+        raise Failure(Exit.FAILED, f"{problem}: it was removed, or ran elsewhere. {advice}") from error
+    except ERRORS as error:
+        problem = f"The log is in Docker, and the engine at {engine.address} is out of reach ({words(error)})"
+        raise Failure(Exit.COULD_NOT_ASK, f"{problem}. {advice}") from error

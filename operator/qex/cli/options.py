@@ -1,0 +1,71 @@
+"""The options that commands share. `qex --help` imports this, so it imports the rest of qex only when used."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+def names_of(plural: str, *, pipelines: bool = False) -> Completer:
+    def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+        from qex.cli.completing import names
+
+        return [name for name in names(ctx, plural, pipelines=pipelines) if name.startswith(incomplete)]
+
+    return complete
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def cluster(function: F) -> F:
+    return together(
+        click.option(
+            "--namespace", "-n", metavar="NAME", shell_complete=names_of("namespaces"), help="Default: the context's."
+        ),
+        click.option("--context", metavar="NAME", help="The kubeconfig context."),
+        click.option("--kubeconfig", type=click.Path(), metavar="FILE", help="Default: as kubectl."),
+    )(function)
+
+
+def output(*more: str) -> Callable[[F], F]:
+    return click.option("--output", "-o", type=click.Choice(["json", "yaml", *more]), help="Print data, for programs.")
+
+
+all_namespaces = click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
+job = click.argument("name", metavar="JOB", shell_complete=names_of("qexjobs"))
+jobs = click.argument("names", metavar="[JOB]...", nargs=-1, shell_complete=names_of("qexjobs"))
+pipeline = click.option(
+    "--pipeline",
+    "-p",
+    metavar="NAME",
+    shell_complete=names_of("qexjobs", pipelines=True),
+    help="The jobs of this pipeline.",
+)
+
+
+def queue(words: str) -> Callable[[F], F]:
+    return click.option("--queue", metavar="NAME", shell_complete=names_of("qexqueues"), help=words)
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    """In seconds."""
+
+    name = "duration"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from qex.api.durations import parse_duration
+
+        try:
+            return parse_duration(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)

@@ -1,0 +1,99 @@
+"""Text for people: coloured and fitted on a terminal, plain and whole in a pipe.
+
+All of it passes through `printable`, and none is read as markup. The layout is done here, since rich's own
+tables take many seconds over 10,000 rows.
+"""
+
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions
+from rich.segment import Segment
+from rich.style import Style
+
+from qex.api.text import printable
+
+Part = str | tuple[str, str]
+"""Text, or text and its style."""
+
+_GAP = "  "
+_LABELS = 12
+_LONGEST_PROSE = 120
+_NARROWEST = 20
+
+
+def _segment(part: Part) -> Segment:
+    text, style = (part, "") if isinstance(part, str) else part
+    return Segment(printable(text), Style.parse(style) if style else None)
+
+
+def fitted(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+class Page:
+    def __init__(self, console: Console | None = None) -> None:
+        self.console = console or Console()
+        self.width = self.console.width if self.console.is_terminal else None
+        self.lines: list[list[Segment]] = []
+
+    def line(self, *parts: Part) -> None:
+        """Never broken, so that a command in it can be copied."""
+        self.lines.append([_segment(part) for part in parts])
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1]:
+            self.line()
+
+    def trim(self) -> None:
+        while self.lines and not self.lines[-1]:
+            self.lines.pop()
+
+    def prose(self, text: str, style: str = "", lead: Part = "") -> None:
+        indent = cell_len(_segment(lead).text)
+        width = max(min(self.width, _LONGEST_PROSE) - indent, _NARROWEST) if self.width else sys.maxsize
+        for piece in textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False):
+            self.line(lead, (piece, style))
+            lead = " " * indent
+
+    def fact(self, label: str, *texts: str | None, style: str = "") -> None:
+        """Nothing is printed for a label with no text."""
+        for text in filter(None, texts):
+            self.prose(text, style, self.label(label))
+            label = ""
+
+    @staticmethod
+    def label(text: str) -> Part:
+        return f"{text:<{_LABELS - 1}} ", "dim"
+
+    def table(self, rows: Iterable[Sequence[Part]], headings: Sequence[str] = (), lead: Part = "") -> None:
+        """On a terminal the last column is cut to fit. `lead` goes before the first row, and indents the others."""
+        cells = [[_segment((heading, "bold")) for heading in headings]] * bool(headings)
+        cells += [[_segment(part) for part in row] for row in rows]
+        widths = [max(cell_len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+        margin = _segment(lead)
+        room = self.width and max(self.width - margin.cell_length - sum(w + len(_GAP) for w in widths[:-1]), 8)
+        for row in cells:
+            row[-1] = Segment(fitted(row[-1].text, room) if room else row[-1].text, row[-1].style)
+            while len(row) > 1 and not row[-1].text:
+                row.pop()
+            padded = [
+                Segment(cell.text + " " * (width - cell_len(cell.text)) + _GAP, cell.style)
+                for cell, width in zip(row[:-1], widths, strict=False)
+            ]
+            self.lines.append([margin, *padded, row[-1]])
+            margin = Segment(" " * margin.cell_length)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        for line in self.lines:
+            yield from line
+            yield Segment.line()
+
+    def show(self) -> None:
+        if self.console.is_terminal:
+            self.console.print(self, crop=False, end="")
+        else:
+            self.console.file.writelines("".join(each.text for each in line) + "\n" for line in self.lines)
+            self.console.file.flush()

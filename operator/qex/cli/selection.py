@@ -1,0 +1,96 @@
+"""Which jobs the words on a command line mean."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from qex.api.base import Key
+from qex.cli.failures import Exit, Failure, bad_input
+from qex.cli.session import JOBS, Session, at_once
+from qex.kube.client import ApiError, Raw
+from qex.kube.mirror import key_of
+
+_KIND_PREFIX = re.compile(r"^(qexjobs?(\.qex\.dev)?|qj)/", re.IGNORECASE)
+
+
+def equals(path: str, value: str) -> str:
+    """A field selector."""
+    return path + "=" + re.sub(r"[\\,=]", r"\\\g<0>", value)
+
+
+@dataclass
+class Selection:
+    names: set[Key] = field(default_factory=set)
+    pipelines: set[Key] = field(default_factory=set)
+    jobs: dict[Key, Raw] = field(default_factory=dict)
+    """As they were when they were looked up."""
+
+    def __contains__(self, job: Raw) -> bool:
+        key = key_of(job)
+        return key in self.names or (key[0], job["spec"].get("pipeline")) in self.pipelines
+
+    def add(self, jobs: Sequence[Raw], *, pipeline: bool) -> None:
+        for job in jobs:
+            key = key_of(job)
+            self.jobs[key] = job
+            if pipeline:
+                self.pipelines.add((key[0], job["spec"]["pipeline"]))
+            else:
+                self.names.add(key)
+
+    def narrowest_listing(self) -> tuple[str, dict[str, str]]:
+        """A path and parameters that cover it."""
+        keys = [*self.names, *self.pipelines]
+        namespaces = {namespace for namespace, _ in keys}
+        path = JOBS.path(namespaces.pop() if len(namespaces) == 1 else None)
+        if len(keys) > 1:
+            return path, {}
+        return path, {"fieldSelector": equals("metadata.name" if self.names else "spec.pipeline", keys[0][1])}
+
+
+async def select(session: Session, words: Sequence[str], pipeline: str | None = None) -> Selection:
+    """A word is JOB, NAMESPACE/JOB or qexjob/JOB, or else a pipeline's name. Each must match something."""
+    if not words and not pipeline:
+        raise bad_input("Name a job, or a pipeline with --pipeline. `qex list` shows them.")
+    selection = Selection()
+    lookups = [_look_up(session, word, jobs=True) for word in words]
+    lookups += [_look_up(session, pipeline, jobs=False)] if pipeline else []
+    for jobs, is_pipeline in await at_once(*lookups):
+        selection.add(jobs, pipeline=is_pipeline)
+    return selection
+
+
+async def one_job(session: Session, word: str) -> Raw:
+    jobs, _ = await _look_up(session, word, jobs=True)
+    if len(jobs) > 1:
+        names = ", ".join(job["metadata"]["name"] for job in jobs[:5])
+        raise bad_input(f"{word} is a pipeline. Name one of its jobs, such as {names}.")
+    return jobs[0]
+
+
+async def _look_up(session: Session, word: str, *, jobs: bool) -> tuple[list[Raw], bool]:
+    prefix, _, name = _KIND_PREFIX.sub("", word).rpartition("/")
+    namespace = prefix or session.scope
+    tries = [(namespace, "metadata.name", name)] * jobs + [(session.scope, "spec.pipeline", word)]
+    tries += [(prefix, "spec.pipeline", name)] * bool(prefix)
+    for scope, path, value in tries if name else ():
+        if found := await session.kube.items(JOBS.path(scope), fieldSelector=equals(path, value)):
+            if len(namespaces := sorted({key_of(job)[0] for job in found})) > 1:
+                raise bad_input(f"{word} is in several namespaces: {', '.join(namespaces)}. Choose one with -n.")
+            return found, path == "spec.pipeline"
+    where = f"namespace {prefix}" if prefix else session.where
+    hint = await _hint(session, namespace, name) if jobs and name else ""
+    raise Failure(Exit.NOT_FOUND, f"There is no {'job' if jobs else 'pipeline'} {word} in {where}.{hint}")
+
+
+async def _hint(session: Session, namespace: str | None, name: str) -> str:
+    try:
+        page = await session.kube.get(JOBS.path(namespace), limit="500")
+        names = [job["metadata"]["name"] for job in page["items"]]
+        if close := [each for each in names if each.startswith(f"{name}-")][-3:] or get_close_matches(name, names, 1):
+            return f" Did you mean {' or '.join(close)}?"
+        elsewhere = await session.kube.items(JOBS.path(), fieldSelector=equals("metadata.name", name))
+    except ApiError:
+        return ""
+    return f" Namespace {key_of(elsewhere[0])[0]} has one." if elsewhere else ""

@@ -1,0 +1,111 @@
+"""A command's connection to the cluster, and the frame in which every command runs."""
+
+import asyncio
+import functools
+import gc
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import click
+
+from qex.api.names import API_VERSION
+from qex.api.text import printable
+from qex.cli import options
+from qex.cli.failures import Exit, Failure, explained
+from qex.kube.client import ApiError, Endpoint, Kube, Raw
+
+# Spelt out, so that a command which needs no model builds none.
+JOBS = Endpoint(API_VERSION, "qexjobs")
+QUEUES = Endpoint(API_VERSION, "qexqueues")
+POOLS = Endpoint(API_VERSION, "pools")
+TARGETS = Endpoint(API_VERSION, "releasetargets")
+
+_SAME_CLOCK = 2
+
+
+@dataclass(frozen=True)
+class Session:
+    kube: Kube
+    given_namespace: str | None = None
+    all_namespaces: bool = False
+    output: str | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.given_namespace or self.kube.namespace or "default"
+
+    @property
+    def scope(self) -> str | None:
+        """The namespace to list; None is all."""
+        return None if self.all_namespaces else self.namespace
+
+    @property
+    def where(self) -> str:
+        return f"namespace {self.scope}" if self.scope else "any namespace"
+
+    def now(self) -> float:
+        """By the API server's clock, which dates the objects."""
+        date, heard_at = self.kube.last_date or ("", 0)
+        try:
+            skew = parsedate_to_datetime(date).timestamp() + 0.5 - heard_at  # the header has whole seconds
+        except ValueError:
+            skew = 0
+        return time.time() + (skew if abs(skew) > _SAME_CLOCK else 0)
+
+    def shown(self, namespace: str, name: str) -> str:
+        """A job's name, in a form that every command takes."""
+        return name if namespace == self.scope else f"{namespace}/{name}"
+
+    async def require(self, endpoint: Endpoint, kind: str, name: str) -> Raw:
+        namespace = None if endpoint is QUEUES else self.namespace
+        if name and (found := await self.kube.find(endpoint.path(namespace, name))):
+            return found
+        others = [each["metadata"]["name"] for each in await self.kube.items(endpoint.path(namespace))]
+        place = f" in namespace {namespace}" if namespace else ""
+        choices = f" Choose from: {', '.join(others[:8])}." if others else ""
+        raise Failure(Exit.NOT_FOUND, f"There is no {kind} {name}{place}.{choices}")
+
+
+def note(text: str) -> None:
+    """For people, so it goes to standard error."""
+    click.echo(printable(text), err=True)
+
+
+def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
+    """Makes a click callback of `body(session, **its_options)`, which may return an exit code."""
+
+    async def run(kubeconfig: str | None, context: str | None, namespace: str | None, **given: Any) -> int | None:
+        async with await Kube.connect(kubeconfig, context) as kube:
+            session = Session(kube, namespace, given.pop("all_namespaces", False), given.pop("output", None))
+            return await body(session, **given)
+
+    @options.cluster
+    @functools.wraps(body)
+    def callback(**given: Any) -> None:
+        thresholds = gc.get_threshold()
+        gc.set_threshold(200_000)  # a long listing makes millions of objects, and no garbage
+        try:
+            code = asyncio.run(run(**given))
+        except ApiError as error:
+            raise explained(error) from error
+        except KeyboardInterrupt:
+            code = Exit.INTERRUPTED
+        finally:
+            gc.set_threshold(*thresholds)
+        click.get_current_context().exit(int(code or 0))
+
+    return callback
+
+
+async def at_once(*work: Awaitable[Any]) -> list[Any]:
+    """Like `gather`, but the first error stops the rest; unlike a TaskGroup, it raises that error bare."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,64 @@
+"""The parts of a page that several commands show."""
+
+from collections.abc import Sequence
+
+from qex.api.job_status import ReleaseRow
+from qex.api.quantities import NOTHING, readable
+from qex.api.queue import Head, Queue
+from qex.api.reasons import Answer
+from qex.cli import wording
+from qex.cli.page import Page, Part
+from qex.cli.session import Session
+
+_BAR = 24
+_ANSWER_STYLES = {Answer.RELEASED: "green", Answer.NOT_ANSWERED: "red", Answer.AWAITING_HUMAN_STEP: "magenta"}
+
+
+def headline(page: Page, name: str, phase: str | None, reason: str | None, message: str) -> None:
+    text, style = wording.phase(phase)
+    page.line((name, "bold"), " is ", (text, f"bold {style}"), f" ({reason})" if reason and reason != phase else "")
+    page.prose(message or "No operator has looked at it yet.", lead="  ")
+
+
+def releases(page: Page, rows: Sequence[ReleaseRow], now: float) -> None:
+    for row in rows:
+        what = f"the work of job {row.dependency}" if row.dependency else f"version {row.wanted}"
+        waited = f" for {wording.span(now - row.since)}" if row.since and row.answer is not Answer.RELEASED else ""
+        page.gap()
+        page.line(
+            page.label("Release"),
+            (row.target or row.repository, "bold"),
+            f", {what}: ",
+            (row.answer, _ANSWER_STYLES.get(row.answer, "yellow")),
+            f" as {row.version}" if row.version else waited,
+        )
+        page.fact("", row.message[:1].upper() + row.message[1:])
+
+
+def queue_state(queue: Queue, now: float) -> Part:
+    conditions = {each.type: each for each in queue.status.conditions}
+    ready, paused = conditions.get("Ready"), conditions.get("Paused")
+    if ready is None:
+        return "not seen by an operator", "dim"
+    if ready.status == "False":
+        return f"not ready ({ready.reason})", "bold red"
+    if queue.spec.pause and queue.spec.pause.holds_at(now):
+        return "paused" if paused and paused.status == "True" else "pausing", "bold yellow"
+    return "ready", "green"
+
+
+def gauges(page: Page, queue: Queue) -> None:
+    """Claims against the budget."""
+    for name, budget in sorted((queue.status.budget or {}).items()):
+        used = (queue.status.used or NOTHING).get(name, 0)
+        filled = min(round(_BAR * used / budget), _BAR) if budget else 0
+        colour = "red" if used > budget else "yellow" if used == budget else "cyan"
+        bar: list[Part] = [("━" * filled, colour), ("─" * (_BAR - filled), "dim"), "  "] if page.width else []
+        page.line(page.label(name), *bar, f"{readable(name, used)} of {readable(name, budget)} claimed")
+
+
+def describe_head(session: Session, head: Head) -> str:
+    parts = [f"{session.shown(head.namespace, head.name)} ({head.reason})"]
+    parts += [f"blocked for {wording.span(session.now() - head.blocked_since)}"] if head.blocked_since else []
+    parts += [f"passed {wording.counted(head.passed_by, 'time')}"] if head.passed_by else []
+    return ", ".join(parts + ["room is kept for it"] * head.reserved)

@@ -1,0 +1,51 @@
+"""Short forms of times, amounts and phases."""
+
+from qex.api.base import Pause
+from qex.api.durations import format_time
+from qex.api.reasons import Phase
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+_COLOURS: dict[str | None, str] = {
+    None: "dim",
+    Phase.QUEUED: "yellow",
+    Phase.STARTING: "cyan",
+    Phase.RUNNING: "cyan",
+    Phase.AWAITING_RELEASE: "magenta",
+    Phase.SUCCEEDED: "green",
+    Phase.CANCELLED: "dim",
+    Phase.SKIPPED: "dim",
+}
+
+
+def phase(value: str | None) -> tuple[str, str]:
+    """With its style. A job that no operator has seen has no phase."""
+    return value or "New", _COLOURS.get(value, "red")
+
+
+def span(seconds: float) -> str:
+    """In its two largest units, such as 3m20s."""
+    left = max(int(seconds), 0)
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        count, left = divmod(left, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"
+
+
+def moment(at: float, now: float) -> str:
+    return f"{format_time(at)} ({f'{span(now - at)} ago' if at <= now else f'in {span(at - now)}'})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def ordinal(number: int) -> str:
+    suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number:,}{suffix}"
+
+
+def terms(pause: Pause, now: float) -> str:
+    until = f"until {moment(pause.until, now)}" if pause.until else "until it is resumed"
+    return f"{until}: {pause.reason}" if pause.reason else until
