@@ -2,9 +2,7 @@
 
 import pytest
 
-from qex.local.controlplane import ControlPlane
 from support import sandbox
-from support.cluster import Cluster
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,10 +13,4 @@ def inside_the_sandbox():
 
 @pytest.fixture(scope="session")
 def cluster():
-    plane = ControlPlane(sandbox.home())
-    cluster = Cluster(plane, backend="kubernetes")
-    cluster.install_crds()
-    # Its garbage collector would take up to 30 s to notice the new kinds.
-    plane.controller_manager.stop(grace=0)
-    plane.controller_manager.start()
-    return cluster
+    return sandbox.cluster()

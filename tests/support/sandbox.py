@@ -10,6 +10,7 @@ from pathlib import Path
 from qex.local import LocalError, tools
 from qex.local.controlplane import ControlPlane, PodNetwork
 from qex.local.daemon import Daemon
+from support.cluster import Cluster
 
 BUSYBOX = "qex.local/busybox:1"
 PAUSE = "qex.local/pause:1"
@@ -61,6 +62,17 @@ def has_node():
 
 def home():
     return Path(os.environ["SANDBOX"])
+
+
+def cluster():
+    """With the CRDs installed."""
+    plane = ControlPlane(home())
+    cluster = Cluster(plane, backend="kubernetes")
+    cluster.install_crds()
+    # Its garbage collector would take up to 30 s to notice the new kinds.
+    plane.controller_manager.stop(grace=0)
+    plane.controller_manager.start()
+    return cluster
 
 
 def succeeds(*command):
