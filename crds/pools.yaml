@@ -255,6 +255,9 @@ spec:
                     description: Of the Pool and its Profile. Editing either ends the backoff.
                     maxLength: 512
                     type: string
+                  unanswered:
+                    description: A poll of GitHub failed meanwhile. The next one that succeeds ends the backoff.
+                    type: boolean
                 required:
                 - failures
                 - cause

@@ -16,6 +16,8 @@ QUEUE_LABEL = f"{GROUP}/queue"
 
 RELEASED_ANNOTATION = f"{GROUP}/released"
 RELEASED_FOR_TARGET_PREFIX = f"released.{GROUP}/"
+POLL_ANNOTATION = f"{GROUP}/poll"
+"""On a Pool: any change of its value has GitHub polled at once."""
 DRAIN_FINALIZER = f"{GROUP}/drain"
 
 LEASE = "qex"

@@ -104,6 +104,8 @@ class PoolBackoff(Record):
     cause: Message
     revision: Short
     """Of the Pool and its Profile. Editing either ends the backoff."""
+    unanswered: bool = False
+    """A poll of GitHub failed meanwhile. The next one that succeeds ends the backoff."""
 
 
 class ColdStart(Record):

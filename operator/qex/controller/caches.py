@@ -5,12 +5,13 @@ import contextlib
 import logging
 from collections.abc import Collection, Iterator
 
+from qex.api.base import Key
 from qex.backends.interface import Backend
 from qex.controller.store import Store
 
 log = logging.getLogger(__name__)
 
-# A cache cannot be removed while a job still uses it, so the sweep is repeated.
+# A cache cannot be removed while an ended container still mounts it, so the sweep is repeated.
 _GAPS = (2, 10, 60)
 _LONGEST_GAP = 600
 
@@ -19,16 +20,22 @@ class CacheSweeper:
     def __init__(self, store: Store, backends: Collection[Backend]) -> None:
         self._store = store
         self._backends = backends
-        self._profiles: set[str] = set()
+        self._profiles: dict[str, Key] = {}
+        """By uid: those that exist, and deleted ones whose jobs still run."""
         self._deleted = asyncio.Event()
 
     def follow(self) -> None:
         """Called before a pass, so that a sweep under way knows of every Profile that can have a cache."""
-        present = {profile.uid for profile in self._store.profiles.objects.values()}
-        if self._profiles - present:
-            self._deleted.set()
-        self._profiles.clear()
+        present = {profile.uid: key for key, profile in self._store.profiles.objects.items()}
+        for uid in self._profiles.keys() - present.keys():
+            if not self._is_in_use(self._profiles[uid]):
+                del self._profiles[uid]
+                self._deleted.set()
         self._profiles |= present
+
+    def _is_in_use(self, profile: Key) -> bool:
+        workloads = (each for backend in self._backends for each in backend.site().workloads.values())
+        return any(not each.ending and (each.tag.namespace, each.tag.profile) == profile for each in workloads)
 
     async def run(self) -> None:
         self.follow()

@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from qex.api.base import Key
+from qex.api.names import POLL_ANNOTATION
 from qex.api.pool import Pool
 from qex.api.queue import BackendName
-from qex.api.reasons import FINAL
+from qex.api.reasons import FINAL, Reason
 from qex.backends.interface import Backend
 from qex.controller.store import Store
 from qex.github import GitHubError
@@ -37,7 +38,6 @@ class GitHubRunners:
         changed: Callable[[], None],
     ) -> None:
         self.retiring: set[str] = set()
-        self.unretirable: set[str] = set()
         self._github = github
         self._store = store
         self._backends = backends
@@ -46,23 +46,48 @@ class GitHubRunners:
         self._unborn: dict[str, Workload] = {}
         """Stand for runners that are being registered, or could not be, so that they hold their room."""
         self._polls_asked: dict[Key, float] = {}
+        self._poll_marks: dict[Key, str | None] = {}
+        self._refused: set[str] = set()
+        """Could not be deregistered just now."""
+        self._inherited: dict[str, Workload] | None = None
+        """Started by an earlier operator."""
+        self._ended: dict[str, Workload] = {}
+        """Dated by when this process learned of the end: only a later poll is sure to know of it."""
         self._tracking = False
 
-    def with_unborn(self, backend: BackendName, site: Site) -> Site:
-        unborn = {name: workload for name, workload in self._unborn.items() if workload.backend is backend}
-        return replace(site, workloads=ChainMap(unborn, site.workloads)) if unborn else site  # type: ignore[arg-type]
+    @property
+    def unretirable(self) -> set[str]:
+        """Those that count as busy because GitHub has not said otherwise."""
+        pools = {name: self._pool_of(runner) for name, runner in (self._inherited or {}).items()}
+        unpolled = {name for name, pool in pools.items() if pool and self._github.view(pool).polled_at is None}
+        return self._refused | unpolled
+
+    def follow(self) -> None:
+        """Called before a snapshot. Tells the service what to poll for."""
+        pools = self._pools()
+        if not (pools or self._tracking):
+            self._inherited = {}
+            return
+        self._tracking = bool(pools)
+        workloads = (each for backend in self._backends.values() for each in backend.site().workloads.values())
+        runners = {each.name: each for each in workloads if each.tag.github} if pools else {}
+        self._ended = {
+            name: self._ended.get(name) or replace(runner, ending=replace(runner.ending, at=time.time()))
+            for name, runner in runners.items()
+            if runner.ending
+        }
+        jobs = (job for job in self._store.jobs.objects.values() if job.spec.github)
+        followed = [job.spec.github for job in jobs if job.spec.github and job.status.phase not in FINAL]
+        self._github.track(pools, followed, [*self._unborn, *runners], self._ended)
+        self._follow_inherited(runners)
+        self._follow_poll_marks(pools)
+
+    def amend(self, backend: BackendName, site: Site) -> Site:
+        own = {name: each for name, each in (self._ended | self._unborn).items() if each.backend is backend}
+        return replace(site, workloads=ChainMap(own, site.workloads)) if own else site  # type: ignore[arg-type]
 
     def views(self) -> dict[Key, RepositoryView]:
-        """Also tells the service what to poll for."""
-        pools = [pool for pool in self._store.pools.objects.values() if pool.spec.github]
-        if pools or self._tracking:
-            self._tracking = bool(pools)
-            jobs = (job for job in self._store.jobs.objects.values() if job.spec.github)
-            followed = [job.spec.github for job in jobs if job.spec.github and job.status.phase not in FINAL]
-            workloads = (each for backend in self._backends.values() for each in backend.site().workloads.values())
-            self._github.track(pools, followed, [*self._unborn, *(each.name for each in workloads if each.tag.github)])
-            self._polls_asked = {pool.key: self._polls_asked.get(pool.key, 0) for pool in pools}
-        return {pool.key: self._github.view(pool) for pool in pools}
+        return {pool.key: self._github.view(pool) for pool in self._pools()}
 
     def poll_soon(self, pool: Pool, after: float) -> None:
         if self._polls_asked.get(pool.key, 0) <= after:
@@ -80,14 +105,38 @@ class GitHubRunners:
 
     def remove(self, runner: Workload) -> None:
         """A runner that died leaves its registration, which a deleted Pool could not sweep later."""
-        pool = self._store.pools.objects.get((runner.tag.namespace, runner.tag.pool or ""))
-        listed = pool and pool.spec.github and self._github.view(pool).runners.get(runner.name)
-        if pool and listed and not listed.busy and runner.state is State.ENDED:
+        pool = self._pool_of(runner)
+        listed = pool and self._github.view(pool).runners.get(runner.name)
+        if pool and runner.state is State.ENDED and (not listed.busy if listed else pool.metadata.deletion_timestamp):
             self._tasks.create_task(self._try_to_deregister(pool, runner.name))
         if self._unborn.pop(runner.name, None):
             self._changed()
         else:
             self._backends[runner.backend].remove(runner.name)
+
+    def _pools(self) -> list[Pool]:
+        return [pool for pool in self._store.pools.objects.values() if pool.spec.github]
+
+    def _pool_of(self, runner: Workload) -> Pool | None:
+        pool = self._store.pools.objects.get((runner.tag.namespace, runner.tag.pool or ""))
+        return pool if pool and pool.spec.github else None
+
+    def _follow_inherited(self, runners: dict[str, Workload]) -> None:
+        names = runners if self._inherited is None else self._inherited
+        self._inherited = {name: runners[name] for name in names if name in runners}
+        for runner in self._inherited.values():
+            # Its operator may have died before it stored the configuration, which GitHub gives only once.
+            stuck = runner.problem and runner.problem.reason is Reason.START_ERROR and not runner.stopping
+            if stuck and runner.name not in self._refused and (pool := self._pool_of(runner)):
+                self.deregister(pool, runner)
+
+    def _follow_poll_marks(self, pools: list[Pool]) -> None:
+        marks = {pool.key: (pool.metadata.annotations or {}).get(POLL_ANNOTATION) for pool in pools}
+        for pool in pools:
+            if self._poll_marks.get(pool.key, marks[pool.key]) != marks[pool.key]:
+                self._github.poll_soon(pool)
+        self._poll_marks = marks
+        self._polls_asked = {key: self._polls_asked.get(key, 0) for key in marks}
 
     async def _register(self, pool: Pool, launch: Launch) -> None:
         name = launch.name
@@ -117,7 +166,7 @@ class GitHubRunners:
 
     async def _count_as_busy(self, pool: Pool, name: str, since: float) -> None:
         """Until a later poll has shown what it is doing."""
-        self.unretirable.add(name)
+        self._refused.add(name)
         self.poll_soon(pool, time.time())
         self._changed()
         with contextlib.suppress(TimeoutError):
@@ -125,7 +174,7 @@ class GitHubRunners:
                 await asyncio.sleep(_RETRY_AFTER)
                 while (self._github.view(pool).polled_at or 0) <= since:
                     await asyncio.sleep(1)
-        self.unretirable.discard(name)
+        self._refused.discard(name)
 
     async def _try_to_deregister(self, pool: Pool, name: str) -> bool:
         try:

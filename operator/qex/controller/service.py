@@ -15,6 +15,7 @@ from qex.controller import installation
 from qex.controller.leader import Leader
 from qex.controller.leadership import Leadership
 from qex.controller.metrics import Metrics
+from qex.controller.relay import Relay
 from qex.controller.settings import DEFAULT_NAMESPACE, Settings
 from qex.github import webhook
 from qex.kube.client import Kube
@@ -34,6 +35,7 @@ class _Service:
         kube.fence = self._leadership.fence
         self._metrics = Metrics(lambda: self._leadership.leading)
         self._leader = Leader(settings, self._namespace, kube, outside, self._leadership, self._metrics)
+        self._relay = Relay(for_lease)
         self._has_led = False
         self._stop = asyncio.Event()
 
@@ -58,11 +60,15 @@ class _Service:
             await installation.patiently(
                 "make its namespace", lambda: installation.ensure_namespace(kube, self._namespace)
             )
-        await self._leadership.acquire()
-        self._has_led = True
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._relay.run())
+            await self._leadership.acquire()
+            self._has_led = True
             tasks.create_task(self._leadership.keep())
             tasks.create_task(self._leader.run(self._take_signals))
+
+    def _delivered(self, repository: str) -> None:
+        (self._leader.poll_github if self._has_led else self._relay.pass_on)(repository)
 
     def _take_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -85,7 +91,7 @@ class _Service:
         app.router.add_get("/healthz", _probe(self._leader.sickness))
         app.router.add_get("/readyz", _probe(self._unreadiness))
         if secret := self._settings.webhook_secret:
-            app.router.add_post("/github/webhook", webhook.handler(secret, self._leader.poll_github))
+            app.router.add_post("/github/webhook", webhook.handler(secret, self._delivered))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         try:

@@ -38,12 +38,13 @@ class World:
 
     def snapshot(self, carry: Carry) -> Snapshot:
         self.sweeper.follow()
+        self.runners.follow()
         for reported in self.notifier.take_done():
             job = self.store.jobs.objects.get(reported.key)
             if job and job.uid == reported.uid:
                 self.statuses.note(job.with_status(notify=False))
         sites = {
-            name: self.runners.with_unborn(name, replace(backend.site(), sample=self.samplers[name].sample))
+            name: self.runners.amend(name, replace(backend.site(), sample=self.samplers[name].sample))
             for name, backend in self.backends.items()
         }
         return self.store.snapshot(

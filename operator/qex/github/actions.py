@@ -22,6 +22,7 @@ class Actions:
         self.client = client
         self.api_url = api_url
         self.repository = repository
+        self.place = api_url, repository
         self._root = f"/repos/{repository}/actions"
 
     async def runners(self, cache: Cache | None = None, **query: str) -> dict[str, Registration]:
@@ -34,6 +35,14 @@ class Actions:
             if len({total for total, _ in pages}) == 1:
                 break
         return found
+
+    async def runner(self, runner_id: int, cache: Cache) -> Registration | None:
+        try:
+            return await self.client.get(f"{self._root}/runners/{runner_id}", _registration, cache)
+        except GitHubError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return None
+            raise
 
     async def register(self, name: str, labels: Collection[str]) -> tuple[int, str]:
         """The runner's id and its encoded configuration."""
@@ -133,11 +142,12 @@ class Actions:
         )
 
 
+def _registration(raw: Any) -> Registration:
+    return Registration(int(raw["id"]), raw["status"] == "online", bool(raw["busy"]))
+
+
 def _runners_page(page: Any) -> tuple[int, dict[str, Registration]]:
-    return int(page["total_count"]), {
-        str(raw["name"]): Registration(int(raw["id"]), raw["status"] == "online", bool(raw["busy"]))
-        for raw in page["runners"]
-    }
+    return int(page["total_count"]), {str(raw["name"]): _registration(raw) for raw in page["runners"]}
 
 
 def _run_ids(page: Any) -> list[int]:

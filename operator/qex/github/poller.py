@@ -27,6 +27,7 @@ class Poller:
         interval: float,
         *,
         followed: Callable[[], Collection[GitHubJob]],
+        doubted: Callable[[Actions, Mapping[str, Registration]], Mapping[str, int]],
         changed: Callable[[], None],
         sweep: Callable[[Actions, Mapping[str, Registration]], Awaitable[None]],
     ) -> None:
@@ -34,6 +35,7 @@ class Poller:
         self.view = RepositoryView()
         self._interval = interval
         self._followed = followed
+        self._doubted = doubted
         self._changed = changed
         self._sweep = sweep
         self._cache = Cache()
@@ -84,7 +86,7 @@ class Poller:
         try:
             # Runners first: one that turns busy during the poll then looks idle beside a job that has left the
             # queue. The other way round, a job that has its runner would seem to need another.
-            runners = await self.actions.runners(self._cache)
+            runners = await self._runners()
             view = RepositoryView(began, runners, await self._jobs())
             self._cache.sweep()
         except GitHubError as error:
@@ -94,12 +96,18 @@ class Poller:
             view = replace(self.view, problem="qex failed to poll GitHub: see the operator's log")
         return replace(view, rate_limited_until=self.actions.client.rate_limited_until)
 
+    async def _runners(self) -> dict[str, Registration]:
+        runners = await self.actions.runners(self._cache)
+        for name, runner_id in self._doubted(self.actions, runners).items():
+            runners.pop(name, None)
+            if registration := await self.actions.runner(runner_id, self._cache):
+                runners[name] = registration
+        return runners
+
     async def _jobs(self) -> dict[int, WorkflowJob]:
         listed = await self.actions.jobs_of_active_runs(self._cache)
         followed = {
-            ref.job_id: ref
-            for ref in self._followed()
-            if (ref.api_url, ref.repository.lower()) == (self.actions.api_url, self.actions.repository)
+            ref.job_id: ref for ref in self._followed() if (ref.api_url, ref.repository.lower()) == self.actions.place
         }
         jobs = {job.ref.job_id: job for job, active in listed if active or job.ref.job_id in followed}
         for job_id in followed.keys() - jobs.keys():

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from qex.api.job import GitHubJob
@@ -46,6 +47,13 @@ class _Member:
         return replace(self.earlier, problem=now.problem, rate_limited_until=now.rate_limited_until)
 
 
+class _Made(NamedTuple):
+    """A registration made by this process, which GitHub may not list yet."""
+
+    place: tuple[str, str]
+    id: int
+
+
 class GitHub:
     def __init__(
         self, web: Web, secrets: Secrets, *, runner_prefix: str, changed: Callable[[], None], fence: Callable[[], None]
@@ -61,15 +69,22 @@ class GitHub:
         self._clients: WeakValueDictionary[tuple[str, Credentials], Client] = WeakValueDictionary()
         self._followed: Collection[GitHubJob] = ()
         self._runners: set[str] = set()
-        self._ids: dict[str, int] = {}
-        """Of the runners registered here, which GitHub may not list yet."""
+        self._ended: Collection[str] = ()
+        self._made: dict[str, _Made] = {}
         self._in_flight: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    def track(self, pools: Collection[Pool], followed: Collection[GitHubJob], runners: Collection[str]) -> None:
+    def track(
+        self,
+        pools: Collection[Pool],
+        followed: Collection[GitHubJob],
+        runners: Collection[str],
+        ended: Collection[str] = (),
+    ) -> None:
         """`runners` must be complete from the first call: any other registration with our prefix is deleted."""
         self._followed = tuple(followed)
         self._runners = set(runners)
-        self._ids = {name: number for name, number in self._ids.items() if name in self._runners}
+        self._ended = ended
+        self._made = {name: made for name, made in self._made.items() if name in self._runners}
         wanted = {_key(pool): pool for pool in pools}
         for key in self._members.keys() - wanted.keys():
             self._tasks[self._members.pop(key)].cancel()
@@ -102,7 +117,7 @@ class GitHub:
         async with self._in_flight.setdefault(name, asyncio.Lock()):
             actions = await self._actions(pool, even_without_secret=False)
             try:
-                self._ids[name], config = await actions.register(name, pool.spec.served_labels)
+                runner_id, config = await actions.register(name, pool.spec.served_labels)
             except GitHubError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
@@ -110,7 +125,8 @@ class GitHub:
                 if not await self._remove(actions, name):
                     raise GitHubError(f"a runner called {name} is already registered, and is busy") from None
                 self._fence()
-                self._ids[name], config = await actions.register(name, pool.spec.served_labels)
+                runner_id, config = await actions.register(name, pool.spec.served_labels)
+            self._made[name] = _Made(actions.place, runner_id)
             self._runners.add(name)
             return config
 
@@ -127,7 +143,13 @@ class GitHub:
     async def _remove(self, actions: Actions, name: str) -> bool:
         if not name.startswith(self._prefix):
             raise GitHubError(f"runner {name} was not registered by this installation of qex, so it is left alone")
-        return await actions.remove(name, self._ids.get(name))
+        return await actions.remove(name, self._made[name].id if name in self._made else None)
+
+    def _doubted(self, actions: Actions, listed: Mapping[str, Registration]) -> dict[str, int]:
+        """In a list that lags, a new runner seems to have done its job, and one that has done it to have failed."""
+        made = {name: each.id for name, each in self._made.items() if each.place == actions.place}
+        unlisted = {name: made[name] for name in made.keys() - listed.keys()}
+        return unlisted | {name: listed[name].id for name in self._ended if name in listed}
 
     async def _remove_orphans(self, actions: Actions, listed: Mapping[str, Registration]) -> None:
         try:
@@ -195,7 +217,12 @@ class GitHub:
         key = actions.client, actions.repository
         if key not in self._pollers:
             poller = self._pollers[key] = Poller(
-                actions, interval, followed=lambda: self._followed, changed=self._changed, sweep=self._remove_orphans
+                actions,
+                interval,
+                followed=lambda: self._followed,
+                doubted=self._doubted,
+                changed=self._changed,
+                sweep=self._remove_orphans,
             )
             self._start(poller, poller.run())
         return self._pollers[key]

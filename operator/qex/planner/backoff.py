@@ -17,10 +17,14 @@ def _revision(draft: Draft, pool: Pool) -> str:
 
 def review(draft: Draft, pool: Pool) -> None:
     if backoff := pool.status.backoff:
-        if backoff.revision != _revision(draft, pool):
+        view = draft.snapshot.repositories.get(pool.key)
+        mended = backoff.unanswered and view and view.polled_at and not view.problem
+        if mended or backoff.revision != _revision(draft, pool):
             draft.set_status(pool, backoff=None)
-        elif backoff.until and draft.reached(backoff.until):
-            draft.set_status(pool, backoff=backoff.but(until=None))
+        else:
+            until = None if backoff.until and draft.reached(backoff.until) else backoff.until
+            unanswered = backoff.unanswered or bool(view and view.problem)
+            draft.set_status(pool, backoff=backoff.but(until=until, unanswered=unanswered))
 
 
 def held(draft: Draft, pool: Pool) -> PoolBackoff | None:

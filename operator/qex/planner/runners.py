@@ -113,6 +113,10 @@ class Runners:
         self._undecided[pool.key] -= 1
         return self._undecided[pool.key] >= 0
 
+    def undecided(self, pool: Pool) -> int:
+        """Runners that have ended and may have failed, beyond those that jobs have spent."""
+        return max(self._undecided[pool.key], 0)
+
     def retire(self, runner: Occupant) -> None:
         if runner.workload and not runner.leaving:
             pool = pool_of(self._draft, runner.workload)

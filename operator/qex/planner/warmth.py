@@ -25,8 +25,9 @@ def keep(draft: Draft, admitter: Admitter) -> None:
             idle_since = runner.workload and (runner.workload.started_at or runner.workload.created_at)
             if idle_since and draft.reached(idle_since + pool.spec.idle_timeout):
                 admitter.runners.retire(runner)
-        if len(spare) < wanted and _may_warm(draft, admitter, pool, need):
-            missing[need] = wanted - len(spare)
+        lacking = wanted - len(spare) - admitter.runners.undecided(pool)
+        if lacking > 0 and _may_warm(draft, admitter, pool, need):
+            missing[need] = lacking
 
     # One at a time, to the Pool that has the fewest, so that scarce room is shared in turn across passes too.
     while missing:

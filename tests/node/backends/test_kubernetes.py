@@ -175,6 +175,36 @@ def test_an_evicted_job_is_disrupted_whatever_its_exit_code(driver):
 
 
 @together
+def test_an_ending_that_may_be_the_kubelets_doing_waits_for_the_last_status(driver):
+    node = paper_node(driver.space.cluster)
+    ended = {"exitCode": 0, "startedAt": "2001-09-09T01:46:40Z"}
+    job = {"name": "job", "image": BUSYBOX, "imageID": "", "ready": False, "restartCount": 0}
+    torn_down = {
+        "phase": "Running",
+        "conditions": [{"type": "PodReadyToStartContainers", "status": "False"}],
+        "containerStatuses": [job | {"state": {"terminated": ended}}],
+    }
+    target = {
+        "type": "DisruptionTarget",
+        "status": "True",
+        "reason": "TerminationByKubelet",
+        "message": "low on memory",
+    }
+    for last in (
+        {"phase": "Failed", "reason": "Evicted", "message": "low on memory"},
+        {"phase": "Succeeded", "conditions": [target]},
+    ):
+        name = driver.launch(driver.job("true", template=template(nodeName=node)))
+        driver.until(name, lambda workload: workload.machine)
+        driver.space.patch("Pod", name, {"status": torn_down}, "status")
+        driver.running(name)
+        driver.space.patch("Pod", name, {"status": last}, "status")
+        ending = driver.ended(name).ending
+        assert (ending.cause, ending.message) == (Cause.DISRUPTED, "low on memory")
+    driver.space.cluster.delete("Node", node)
+
+
+@together
 def test_a_finished_job_keeps_its_result_when_its_pod_is_deleted(driver):
     workload = driver.run(driver.job("true"))
     driver.space.kubectl("delete", "pod", workload.name)

@@ -76,12 +76,19 @@ def _register(repository, name, labels, runner_url, **_):
         return error(409, f"Already exists - A runner with the name {name} already exists.")
     runner = repository.add_runner(name, labels)
     config = base64.b64encode(f"{runner_url}/{runner.key}".encode()).decode()
+    repository.configs.append(config)
     return Answer({"runner": _runner(runner), "encoded_jit_config": config}, 201)
+
+
+@_answers("actions/get-self-hosted-runner-for-repo")
+def _get_runner(repository, runner_id, **_):
+    runner = repository.runner_with_id(int(runner_id))
+    return Answer(_runner(runner)) if runner else NOT_FOUND
 
 
 @_answers("actions/delete-self-hosted-runner-from-repo")
 def _deregister(repository, runner_id, **_):
-    runner = next((runner for runner in repository.runners.values() if runner.id == int(runner_id)), None)
+    runner = repository.runner_with_id(int(runner_id))
     if runner is None:
         return NOT_FOUND
     if runner.job:

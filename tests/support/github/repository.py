@@ -82,6 +82,8 @@ class Repository:
         """By name."""
         self.jobs = {}
         """By id."""
+        self.configs = []
+        """The just-in-time configurations that were given out."""
         self.commits, self.releases, self.pulls = {}, [], []
         self.head = None
         self.patience = 20
@@ -100,6 +102,9 @@ class Repository:
     def add_runner(self, name, labels=("self-hosted",), online=False):
         self.runners[name] = Runner(name, list(labels), online=online)
         return self.runners[name]
+
+    def runner_with_id(self, number):
+        return next((runner for runner in self.runners.values() if runner.id == number), None)
 
     def job_for(self, runner):
         """A queued job that the runner has the labels for: the newest, so that nothing comes to rely on order."""

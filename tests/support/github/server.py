@@ -88,6 +88,11 @@ class StandIn(Server):
         )
         return {"appId": _APP_ID, "installationId": _INSTALLATION, "privateKey": pem.decode()}
 
+    @property
+    def secrets(self):
+        """Every token and runner configuration that it has given out."""
+        return self.tokens | {config for each in self._repositories.values() for config in each.configs}
+
     def count(self, operation="", status=None):
         return sum(operation in call.operation and status in (None, call.status) for call in self.calls)
 

@@ -30,6 +30,8 @@ _TROUBLE_AFTER = 4
 """Seconds for which a request may fail before the workload says so."""
 _LINGERING = 2
 _EVENT_LISTS_A_SECOND = 8
+_NO_OBSTACLE = ("FailedScheduling", "MissingClusterDNS", "DNSConfigForming", "FailedToRetrieveImagePullSecret")
+"""Warnings that a Pod starts in spite of, or that its status tells better."""
 
 
 class KubernetesBackend:
@@ -223,6 +225,6 @@ class KubernetesBackend:
             return
         latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
         record.pulling = latest.get("reason") == "Pulling"
-        warns = latest.get("type") == "Warning" and latest.get("reason") != "FailedScheduling"
+        warns = latest.get("type") == "Warning" and latest.get("reason") not in _NO_OBSTACLE
         record.warning = one_line(latest.get("message", ""), reading.WORDS) if warns else None
         self._publish(record)

@@ -18,7 +18,6 @@ FINISHED = ("Succeeded", "Failed")
 WORDS = 1000
 
 _NOT_FOUND = 127
-_BY_SIGNAL = (137, 143)
 _CREATING = ("ContainerCreating", "PodInitializing")
 _COULD_NOT_RUN = ("StartError", "ContainerCannotRun")
 _PULL_TROUBLE = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable")
@@ -111,10 +110,11 @@ def disruption(pod: Raw) -> str | None:
     status = pod.get("status", {})
     if status.get("phase") == "Failed" and status.get("reason") not in (None, "DeadlineExceeded"):
         return _words(status)
-    if "deletionTimestamp" not in pod["metadata"]:
-        return None
-    condition = _condition(status, "DisruptionTarget")
-    return _words(condition) if condition.get("status") == "True" else f"Pod {pod['metadata']['name']} was deleted"
+    # Others set this condition before a deletion that may never come.
+    target, deleted = _condition(status, "DisruptionTarget"), "deletionTimestamp" in pod["metadata"]
+    if target.get("status") == "True" and (deleted or target.get("reason") == "TerminationByKubelet"):
+        return _words(target)
+    return f"Pod {pod['metadata']['name']} was deleted" if deleted else None
 
 
 def _tag(text: str, namespace: str) -> Tag | None:
@@ -146,9 +146,10 @@ def _verdict(pod: Raw, job: Raw, containers: list[Raw], stopping: bool) -> Endin
     status, ended = pod.get("status", {}), job.get("terminated")
     finished = status.get("phase") in FINISHED
     if ended and (ended.get("startedAt") or ended.get("reason") in _COULD_NOT_RUN):
-        # Only the Pod's last status tells whether the signal was the kubelet's, for an eviction.
-        unexplained = ended["exitCode"] in _BY_SIGNAL and not (finished or stopping or _is_out_of_memory(ended))
-        return None if unexplained else _ending(pod, ended)
+        # A job that ends by itself does so before its sandbox. If the kubelet took both down, it may have been
+        # evicting the Pod, which only the last status tells.
+        torn_down = _condition(status, "PodReadyToStartContainers").get("status") != "True"
+        return None if torn_down and not (finished or stopping) else _ending(pod, ended)
     if finished:
         if words := disruption(pod):
             return Ending(Cause.DISRUPTED, time.time(), message=words)

@@ -1,0 +1,23 @@
+# A Pool that keeps one runner warm, and a job for it.
+apiVersion: qex.dev/v1alpha1
+kind: Profile
+metadata: {name: small}
+spec:
+  image: busybox:1.37
+  resources: {cpu: 250m, memory: 64Mi}
+  slots: 2
+---
+apiVersion: qex.dev/v1alpha1
+kind: Pool
+metadata: {name: small}
+spec:
+  profile: small
+  labels: [linux, small]
+  warm: 1
+---
+apiVersion: qex.dev/v1alpha1
+kind: QexJob
+metadata: {name: hello}
+spec:
+  runsOn: [small]
+  command: [echo, hello]

@@ -1,0 +1,5 @@
+from support.every_pool import EveryPool
+
+
+class TestProcesses(EveryPool):
+    backend = "process"

@@ -1,0 +1,5 @@
+from support.every_pool import EveryPoolWithImages
+
+
+class TestContainers(EveryPoolWithImages):
+    backend = "docker"
