@@ -17,7 +17,7 @@ spec:
 ---
 apiVersion: qex.dev/v1alpha1
 kind: QexJob
-metadata: {name: hello}
+metadata: {name: warm-hello}
 spec:
   runsOn: [small]
   command: [echo, hello]

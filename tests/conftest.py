@@ -8,7 +8,9 @@ from support import waiting
 from support.operator import Operator, Operators
 from support.space import Space
 
-pytest.register_assert_rewrite("support.every_backend", "support.every_pool", "support.pools", "support.releases")
+pytest.register_assert_rewrite(
+    "support.every_backend", "support.every_example", "support.every_pool", "support.pools", "support.releases"
+)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from qex.local import LocalError, tools
@@ -81,6 +82,21 @@ def succeeds(*command):
 
 def shell(script, *arguments):
     subprocess.run(["bash", "-euo", "pipefail", "-c", script, "-", *arguments], check=True, stdout=subprocess.PIPE)
+
+
+@contextmanager
+def advertising(cluster, resource, count):
+    """The node has an extended resource, as a device plugin would report it."""
+
+    def report(amount):
+        both = {field: {resource: amount} for field in ("capacity", "allocatable")}
+        cluster.patch("Node", NODE, {"status": both}, subresource="status")
+
+    report(str(count))
+    try:
+        yield
+    finally:
+        report(None)
 
 
 def stop_docker():

@@ -60,6 +60,17 @@ class Space:
         self.cluster.create({"kind": "Secret", "metadata": {"name": name}, "stringData": data}, self.name)
         return {"name": name}
 
+    def reader(self, folder):
+        """The environment of someone who may read Queues, and jobs in this namespace alone."""
+        who = f"--serviceaccount={self.name}:default"
+        self.kubectl("create", "role", "reader", "--verb=get,list,watch", "--resource=qexjobs")
+        self.kubectl("create", "rolebinding", "reader", "--role=reader", who)
+        self.kubectl("create", "clusterrole", self.name, "--verb=get,list", "--resource=qexqueues")
+        self.kubectl("create", "clusterrolebinding", self.name, f"--clusterrole={self.name}", who)
+        token, kubeconfig = self.kubectl("create", "token", "default").stdout.strip(), folder / "reader"
+        kubeconfig.write_text(self.cluster.kubeconfig.read_text().replace(self.cluster.plane.token, token))
+        return {"KUBECONFIG": str(kubeconfig)}
+
     def events(self, name):
         """The object's Events, as reason and message."""
         found = self.list("Event", fields=f"involvedObject.name={name},source=qex")

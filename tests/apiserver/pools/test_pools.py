@@ -1,6 +1,5 @@
 """Pools for manifest jobs, and the Profiles under them."""
 
-from support.cluster import ROOT
 from support.pools import names
 from support.waiting import eventually
 
@@ -131,11 +130,3 @@ def test_a_running_job_keeps_its_cache_when_the_profile_is_deleted(pools, space,
     gate.open()
     space.wait("busy", phase="Succeeded")
     eventually(lambda: not cache_of(used))
-
-
-def test_the_examples_run_as_they_are(space, operator):
-    for example in ("warm-pool.yaml", "cache.yaml"):
-        space.kubectl("apply", "-f", ROOT / "examples" / example)
-    space.wait("hello", phase="Succeeded")
-    assert space.wait("second-build", phase="Succeeded")["outputs"] == {"cache": "hit"}
-    space.wait("small", "Pool", idle=1)

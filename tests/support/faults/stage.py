@@ -85,6 +85,7 @@ class Stage(ExitStack):
                 with suppress(requests.RequestException):
                     if operator.metric("qex_leader") == 1 and operator.get("/readyz").ok:
                         return operator
+            return None
 
         return eventually(leading, timeout=180)
 

@@ -30,8 +30,8 @@ _TROUBLE_AFTER = 4
 """Seconds for which a request may fail before the workload says so."""
 _LINGERING = 2
 _EVENT_LISTS_A_SECOND = 8
-_NO_OBSTACLE = ("FailedScheduling", "MissingClusterDNS", "DNSConfigForming", "FailedToRetrieveImagePullSecret")
-"""Warnings that a Pod starts in spite of, or that its status tells better."""
+_BESIDE_THE_POINT = {"Scheduled", "FailedScheduling", "MissingClusterDNS", "DNSConfigForming"}
+"""The scheduler's Events can be stored after the kubelet's, and a Pod starts in spite of the other two."""
 
 
 class KubernetesBackend:
@@ -223,8 +223,9 @@ class KubernetesBackend:
         except ApiError as error:
             log.debug("The Events of Pod %s/%s cannot be read: %s", *record.key, error)
             return
-        latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
+        telling = (event for event in events if event.get("reason") not in _BESIDE_THE_POINT)
+        latest = max(telling, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
         record.pulling = latest.get("reason") == "Pulling"
-        warns = latest.get("type") == "Warning" and latest.get("reason") not in _NO_OBSTACLE
+        warns = latest.get("type") == "Warning"
         record.warning = one_line(latest.get("message", ""), reading.WORDS) if warns else None
         self._publish(record)

@@ -1,0 +1,172 @@
+"""`why`, `list`, `status`, `info`, `top`, `pause` and `resume`."""
+
+import os
+import pty
+import select
+import subprocess
+import sys
+
+import pytest
+
+from support.space import Space
+from support.waiting import eventually
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+WHOLE = {"cpu": "400m", "memory": "64Mi"}
+
+
+def long_line(space, **spec):
+    for number in range(50):
+        space.job(f"job-{number}", **spec)
+    return space.wait("job-49", phase="Queued")
+
+
+def test_why_is_exact_far_back_in_line(qex, space):
+    space.patch("QexQueue", space.queue_name, {"spec": {"maxBypass": 0}})
+    space.hold("running")
+    space.job("large", resources=WHOLE)
+    assert "large" not in long_line(space)["message"]
+
+    answer = qex.json("why", "job-49")
+    assert answer["reason"] == "BehindHead" and "earlier job large" in answer["message"]
+    assert (answer["place"]["number"], answer["place"]["of"]) == (51, 51)
+    assert answer["holders"] == [{"namespace": space.name, "name": "running"}]
+
+    (command,) = [each["command"] for each in answer["remedies"] if "priority" in each["command"]]
+    subprocess.run(command, shell=True, env=space.cluster.env, check=True)
+    space.wait("job-49", phase="Succeeded")
+
+
+def test_why_names_the_holder_of_a_lock_far_back_in_line(qex, space):
+    space.hold("unrelated")
+    space.hold("holder", locks=["db"])
+    assert "held by" not in long_line(space, locks=["db"])["message"]
+    answer = qex("why", "job-49").stdout
+    assert "Lock db is held by job holder" in answer and "50th of 50 in line for lock db" in answer
+    assert "unrelated" not in answer
+
+
+def test_why_follows_a_chain_past_what_runs_to_what_is_stuck(qex, space):
+    space.hold("running")
+    space.job("stuck", profile="absent")
+    space.job("middle", needs=["running", "stuck"])
+    space.job("last", after=["middle"])
+    space.wait("last", reason="Dependency")
+
+    answer = qex.json("why", "last")
+    assert (answer["chain"], answer["stuck"]["reason"]) == (["last", "middle", "stuck"], "NoProfile")
+    assert "last -> middle -> stuck" in qex("why", "last").stdout
+    assert "running is Running" in qex("why", "running").stdout
+
+
+def test_why_serves_someone_who_may_read_one_namespace(qex, space, cluster, tmp_path):
+    other = Space(cluster)
+    try:
+        space.patch("QexQueue", space.queue_name, {"spec": {"maxBypass": 0}})
+        other.hold("running", queue=space.queue_name)
+        other.job("large", queue=space.queue_name, resources=WHOLE)
+        long_line(space)
+        space.wait(space.queue_name, "QexQueue", head=bool)
+        answer = qex.json("why", "job-49", env=space.reader(tmp_path))
+    finally:
+        other.close()
+    assert f"earlier job {other.name}/large" in answer["message"]
+    assert (answer["holders"], answer["allNamespaces"]) == ([], False)
+
+
+def test_list_status_info_and_top_show_use_beside_claim_and_the_head(qex, space):
+    space.job("done")
+    space.wait("done", phase="Succeeded")
+    space.hold("running")
+    space.job("large", resources=WHOLE)
+    space.wait("running", usage=bool)
+    space.wait(space.queue_name, "QexQueue", head=bool)
+
+    rows = [line.split()[:2] for line in qex("list").stdout.splitlines()]
+    assert rows == [["NAME", "PHASE"], ["running", "Running"], ["large", "Queued"], ["done", "Succeeded"]]
+    assert space.cluster.kubectl("qex", "list", "-n", space.name, "--phase", "queued", "-o", "name").stdout == "large\n"
+    memory = next(line.split() for line in qex("status", "running").stdout.splitlines() if line.startswith("memory"))
+    assert memory[1] == "64Mi" and memory[2].endswith("Mi")
+    info = qex("info", space.queue_name).stdout
+    assert "50m of 400m claimed" in info and "large (Capacity)" in info
+    assert "Mi / 64Mi" in qex("top").stdout
+
+
+def test_top_is_live_on_a_terminal(qex, space):
+    screen, terminal = pty.openpty()
+    argv, seen = [sys.executable, "-m", "qex", "top", "-n", space.name], bytearray()
+    top = subprocess.Popen(argv, env=space.cluster.env | {"TERM": "xterm"}, stdin=terminal, stdout=terminal)
+
+    def shows(text):
+        while select.select([screen], [], [], 0)[0]:
+            seen.extend(os.read(screen, 2**16))
+        return text in seen
+
+    try:
+        eventually(lambda: shows(b"no jobs"))
+        space.job("newcomer")
+        eventually(lambda: shows(b"Succeeded"))
+        os.write(screen, b"q")
+        eventually(lambda: shows(b"") and top.poll() is not None)
+        assert top.returncode == 0
+    finally:
+        top.kill()
+        os.close(screen)
+        os.close(terminal)
+
+
+def test_a_pause_and_a_hold_are_set_and_lifted_and_their_text_stays_text(qex, space):
+    queue, hostile = space.queue_name, "\x1b[2J[bold]up\u202egrade\n"
+    space.job("locked", locks=["gpu0"], needs=["gate"], command=["echo", hostile])
+    shown = qex("pause", "queue", queue, "--for", "1h", "--reason", hostile).stdout
+    assert {each["type"]: each["status"] for each in space.status(queue, "QexQueue")["conditions"]}["Paused"] == "True"
+    qex("pause", "lock", "gpu0", "--queue", queue, "--reason", "debugging")
+    space.job("gate")
+    space.wait("gate", reason="Paused")
+    for command in (["list"], ["why", "gate"], ["status", "locked"], ["info", queue], ["top"]):
+        shown += qex(*command).stdout
+    assert "\\x1b[2J[bold]up\\u202egrade" in shown and not {"\x1b", "\u202e"} & set(shown)
+
+    qex("resume", "queue", queue)
+    assert "debugging" in space.wait("locked", reason="Lock")["message"]
+    qex("resume", "lock", "gpu0")
+    space.wait("locked", phase="Succeeded")
+
+
+def test_a_paused_pool_stops_its_idle_runners(qex, space):
+    space.create("Profile", "small", resources={"cpu": "50m", "memory": "64Mi"})
+    space.create("Pool", "small", profile="small", labels=["small"])
+    space.wait("small", "Pool", idle=1)
+    qex("pause", "pool", "small")
+    space.wait("small", "Pool", idle=0)
+    qex("resume", "pool", "small")
+    space.wait("small", "Pool", idle=1)
+
+
+def test_a_landing_is_checked_and_stored_and_why_gives_the_way_out_of_a_hold(qex, space):
+    space.create("ReleaseTarget", "store", repository="git.example/engine", humanStep={"action": "upload it"})
+    space.job("engine", repository="git.example/engine", script='echo branch=work > "$QEX_OUTPUTS"')
+    space.job("app", needs=["engine"], adoption="published")
+    space.wait("app", reason="Release", releases=lambda rows: rows[0]["answer"] == "not-landed")
+    assert f"qex land -n {space.name} engine COMMIT" in qex("why", "app").stdout
+
+    assert "hex digits" in qex("land", "engine", "main", code=2).stderr
+    qex("land", "engine", "0123abc")
+    space.wait("app", releases=lambda rows: rows[0]["answer"] == "awaiting-human-step")
+    assert "upload it" in qex("why", "app").stdout
+    assert "--job engine" in qex("acknowledge", "store", "2.0.0", "--job", "app", code=2).stderr
+    qex("acknowledge", "store", "2.0.0", "--job", "engine")
+    space.wait("app", phase="Succeeded")
+
+
+def test_the_shell_completes_commands_and_job_names(qex, space):
+    space.job("nightly")
+
+    def offered(*words):
+        line = {"_QEX_COMPLETE": "bash_complete", "COMP_WORDS": " ".join(words), "COMP_CWORD": str(len(words) - 1)}
+        return subprocess.check_output(["qex"], env=space.cluster.env | line, text=True).split()
+
+    assert offered("qex", "wh") == ["plain,why"]
+    assert offered("qex", "why", "-n", space.name, "ni") == ["plain,nightly"]
+    assert "_QEX_COMPLETE" in space.cluster.qex("completion", "zsh").stdout

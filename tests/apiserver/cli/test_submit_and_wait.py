@@ -1,0 +1,97 @@
+"""`submit`, `wait`, `logs`, `cancel` and `clean`."""
+
+import pytest
+
+from support.cluster import ROOT
+from support.space import UNTIL_STOPPED
+from support.waiting import seconds
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+PIPELINE = ROOT / "examples" / "pipeline.yaml"
+
+
+def test_a_command_reaches_the_program_as_typed_and_its_log_is_printed(qex):
+    name = qex.submit("--wait", "-e", "X=a b", "--", "sh", "-c", 'echo "$X" "$1"', "-", "$(X) --cpu").stdout.strip()
+    assert qex("logs", name).stdout == "a b $(X) --cpu\n"
+    assert qex.json("status", name)["spec"]["resources"] == {"cpu": "50m", "memory": "64Mi"}
+
+
+def test_each_ending_has_its_exit_code(qex, space):
+    space.job("good")
+    space.job("bad", script="exit 7")
+    space.job("skipped", needs=["bad"])
+    space.job("slow", script=UNTIL_STOPPED, timeout=1)
+    space.job("absent", command=["no-such-program"])
+    space.job("endless", needs=["never"])
+
+    for name, code in {"good": 0, "bad": 1, "skipped": 126, "slow": 125, "nonesuch": 127}.items():
+        qex("wait", name, code=code)
+    qex("wait", "bad", "--passthrough", code=7)
+    qex("wait", "skipped", "bad", "good", code=1)
+    assert "no-such-program" in qex("wait", "absent", code=1).stderr
+    assert "qex why endless" in qex("wait", "endless", "--timeout", "1s", code=124).stderr
+    qex("cancel", "endless")
+    qex("wait", "endless", code=125)
+
+
+def test_a_job_that_cannot_start_expires_with_the_advice_for_its_cause(qex, space):
+    name = qex("submit", "--queue", space.queue_name, "--max-queue-time", "5s", "--cpu", "4096", "--", "true").stdout
+    assert "Claim less" in qex("wait", name.strip(), "--passthrough", code=123).stderr
+    job = space.get("QexJob", name.strip())
+    assert seconds(job["status"]["finishedAt"]) >= seconds(job["metadata"]["creationTimestamp"]) + 5
+    assert "startedAt" not in job["status"]
+
+
+def test_each_run_of_a_file_is_a_pipeline_of_its_own(qex, space):
+    first, second = (qex.submit("-f", PIPELINE).stdout.strip() for _ in range(2))
+    qex("wait", first, second)
+    jobs = {job["metadata"]["name"]: job for job in qex.json("list", "--pipeline", first)["items"]}
+    assert sorted(name.partition("-")[0] for name in jobs) == ["build", "deploy", "report", "test"]
+    assert {need for job in jobs.values() for need in job["spec"].get("needs", ())} < jobs.keys()
+    assert [line.split()[1] for line in qex("logs", first).stdout.splitlines()][:2] == ["building", "testing"]
+
+    qex("clean", "--pipeline", first)
+    assert {job["spec"]["pipeline"] for job in space.list("QexJob")} == {second}
+
+
+def test_a_file_with_one_bad_job_creates_none(qex, space):
+    text = PIPELINE.read_text().replace("timeout: 10m", "timout: 10m")
+    assert "job test is not valid: timout: unknown field" in qex.submit("-f", "-", input=text, code=2).stderr
+    assert "512Mi" in qex.submit("--memory", "4GB", "--", "true", code=2).stderr
+    assert space.list("QexJob") == []
+
+
+def test_logs_wait_for_the_start_and_follow_every_attempt(qex, space):
+    space.job("flaky", script="echo try; exit 1", retries=1, needs=["gate"])
+    following = qex.start("logs", "-f", "flaky")
+    assert "gate" in following.stderr.readline()
+    space.job("gate")
+    assert following.communicate(timeout=60)[0] == "try\ntry\n"
+
+
+def test_cancelling_a_pipeline_starts_none_of_its_jobs_and_clean_spares_the_unfinished(qex, space):
+    space.hold("first", pipeline="it")
+    space.job("tidy", pipeline="it", after=["first"])
+    space.job("other", needs=["never"])
+    qex("cancel", "--pipeline", "it")
+    qex("wait", "--pipeline", "it", code=125)
+    assert "startedAt" not in space.status("tidy")
+
+    qex("clean", "--dry-run")
+    assert len(space.list("QexJob")) == 3
+    qex("clean")
+    assert qex("list", "-o", "name").stdout == "other\n"
+
+
+def test_wait_outlasts_an_outage_of_the_api_server(qex, space, cluster):
+    space.job("patient", needs=["later"])
+    waiting = qex.start("wait", "patient")
+    assert "DependencyMissing" in next(line for line in waiting.stderr if "patient" in line)
+    cluster.stop_api_server()
+    try:
+        assert any("Lost the cluster" in line for line in waiting.stderr)
+    finally:
+        cluster.start_api_server()
+    space.job("later")
+    assert waiting.wait(120) == 0

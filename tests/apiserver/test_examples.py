@@ -1,0 +1,5 @@
+from support.every_example import EveryExample
+
+
+class TestAsProcesses(EveryExample):
+    pass

@@ -1,0 +1,111 @@
+"""What only a scheduler, a kubelet and admission can show."""
+
+import pytest
+
+from qex.api.quantities import parse_quantity
+from support import sandbox
+from support.sandbox import BUSYBOX, NODE
+from support.space import SMALL_CLAIM, UNTIL_STOPPED
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+GPU = "example.com/gpu"
+
+
+@pytest.fixture(autouse=True)
+def _queue(space):
+    space.queue(machine={"maxPressure": 100}, reserveAfter=0)
+
+
+def test_a_job_that_waits_for_a_gpu_stops_no_job_that_needs_none(cluster, space):
+    space.job("first", script=UNTIL_STOPPED, resources=SMALL_CLAIM | {GPU: 1})
+    assert GPU in space.wait("first", reason="NoNodeFits")["message"]
+    with sandbox.advertising(cluster, GPU, 1):
+        pod = space.get("Pod", space.wait("first", phase="Running")["runner"])
+        assert pod["spec"]["containers"][0]["resources"]["limits"][GPU] == "1"
+        space.job("second", resources=SMALL_CLAIM | {GPU: 1})
+        assert "kept for it" in space.wait("second", reason="Capacity")["message"]
+        space.job("plain")
+        space.wait("plain", phase="Succeeded")
+        space.cancel("first")
+        space.wait("second", phase="Succeeded")
+
+
+def test_room_that_others_use_is_told_apart_also_far_back_in_line(cluster, space):
+    cores = parse_quantity("cpu", cluster.get("Node", NODE)["status"]["allocatable"]["cpu"])
+    most = {"cpu": f"{cores * 6 // 10}m", "memory": "32Mi"}
+    own, other = space.queue_name, space.queue(machine={"maxPressure": 100})
+    space.hold("theirs", resources=most)
+    for number in range(40):
+        space.job(f"ours-{number}", queue=own, resources=most)
+    assert other in space.wait("ours-0", reason="Peer")["message"]
+    assert other not in space.wait("ours-39", reason="Peer")["message"]
+    answer = cluster.qex("why", "ours-39", "-n", space.name).stdout
+    assert f"the jobs of Queue {other} use the room" in answer and "40th of 40" in answer and "theirs" in answer
+
+    space.patch("QexQueue", own, {"spec": {"pause": {}}})
+    space.cancel("theirs")
+    space.wait("theirs", phase="Cancelled")
+    container = {
+        "name": "it",
+        "image": BUSYBOX,
+        "command": ["sh", "-c", UNTIL_STOPPED],
+        "resources": {"requests": most},
+    }
+    space.create("Pod", "foreign", containers=[container], nodeName=NODE)
+    space.patch("QexQueue", own, {"spec": {"pause": None}})
+    assert NODE in space.wait("ours-0", reason="Machine")["message"]
+    assert [pod["metadata"]["name"] for pod in space.list("Pod", labels="qex.dev/job!=theirs")] == ["foreign"]
+
+
+def test_a_pod_that_cannot_start_says_why_and_gives_its_room_back(space):
+    space.patch("QexQueue", space.queue_name, {"spec": {"startTimeout": "15s"}})
+    beside = {"labelSelector": {"matchLabels": {"app": "absent"}}, "topologyKey": "kubernetes.io/hostname"}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [beside]}}
+    space.job("picky", podTemplate={"spec": {"affinity": affinity}})
+    space.job("imageless", image="127.0.0.1:1/absent:1")
+    space.job("misnamed", image="Not An Image")
+
+    assert "affinity" in space.wait("picky", phase="Starting", reason="Unschedulable")["message"]
+    assert "Not An Image" in space.wait("misnamed", phase="Failed")["message"]
+    space.wait("picky", phase="Queued", reason="Backoff")
+    space.cancel("picky")
+    assert "absent:1" in space.wait("imageless", phase="Failed")["message"]
+    space.wait(space.queue_name, "QexQueue", used={"cpu": "0", "memory": "0"})
+
+
+def test_a_full_quota_is_waited_out(space):
+    space.create("ResourceQuota", "none", hard={"pods": "0"})
+    space.job("patient")
+    assert "quota" in space.wait("patient", phase="Queued", reason="Quota")["message"]
+    space.delete("ResourceQuota", "none")
+    space.wait("patient", phase="Succeeded", attempts=1)
+
+
+def test_a_job_gets_no_more_than_a_pod_of_its_namespace(cluster, space):
+    cluster.patch("Namespace", space.name, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}})
+    privileged = {"containers": [{"name": "job", "securityContext": {"privileged": True}}]}
+    space.job("privileged", podTemplate={"spec": privileged})
+    space.job("borrower", podTemplate={"metadata": {"labels": {"qex.dev/job": "other", "qex.dev/role": "probe"}}})
+
+    assert "PodSecurity" in space.wait("privileged", phase="Failed", attempts=1)["message"]
+    pod = space.get("Pod", space.wait("borrower", phase="Succeeded")["runner"])
+    assert (pod["metadata"]["labels"]["qex.dev/job"], pod["spec"]["serviceAccountName"]) == ("borrower", "default")
+    with pytest.raises(AssertionError, match="unknown field"):
+        space.job("traveller", podTemplate={"metadata": {"namespace": "kube-system"}})
+
+
+def test_on_docker_nobody_gets_the_host(cluster, space):
+    space.queue(backend="docker", machine={"maxPressure": 100})
+    wishes = {
+        "hostPath": {"volumes": [{"name": "root", "hostPath": {"path": "/"}}]},
+        "privileged": {"containers": [{"name": "job", "securityContext": {"privileged": True}}]},
+        "add": {"containers": [{"name": "job", "securityContext": {"capabilities": {"add": ["SYS_ADMIN"]}}}]},
+        "hostNetwork": {"hostNetwork": True},
+        "hostPID": {"hostPID": True},
+    }
+    for field, spec in wishes.items():
+        space.job(field.lower(), podTemplate={"spec": spec})
+    for field in wishes:
+        status = space.wait(field.lower(), phase="Failed", startedAt=None)
+        assert field in status["message"]
