@@ -10,9 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.rig import table
-from qex.local.controlplane import ControlPlane
 from support import sandbox
-from support.cluster import Cluster, run
+from support.cluster import run
 from support.operator import Operators
 from support.space import SMALL_CLAIM, Space
 
@@ -48,8 +47,7 @@ def cold_and_warm(cluster, backend):
 
 
 def measure():
-    cluster = Cluster(ControlPlane(sandbox.home()), backend="kubernetes")
-    cluster.install_crds()
+    cluster = sandbox.cluster()
     with tempfile.TemporaryDirectory() as folder, closing(Operators(cluster, Path(folder))) as start_operator:
         start_operator()
         rows = [(name, *cold_and_warm(cluster, name.lower())) for name in ("Kubernetes", "Docker")]

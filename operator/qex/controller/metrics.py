@@ -43,6 +43,11 @@ GAUGES = {
     "qex_release_waiting": ("namespace target", "Jobs that await the target."),
     "qex_release_wait_seconds": ("namespace target awaited", "The longest hold, on a machine or on a person."),
 }
+COUNTERS = {"qex_jobs_finished_total": ("queue phase", "Jobs that have ended.")}
+HISTOGRAMS = {
+    "qex_queue_wait_seconds": ("queue", "From creation to the first admission, pauses and release holds left out."),
+    "qex_plan_duration_seconds": ("", "How long a pass takes to plan."),
+}
 
 Reading = tuple[str, tuple[str, ...], float]
 
@@ -50,24 +55,19 @@ Reading = tuple[str, tuple[str, ...], float]
 class Metrics(Collector):
     def __init__(self, leading: Callable[[], bool]) -> None:
         self.registry = CollectorRegistry()
-        self.plan_duration = Histogram(
-            "qex_plan_duration_seconds", "How long a pass takes to plan.", buckets=_PLAN_BUCKETS, registry=self.registry
-        )
-        self._waits = Histogram(
-            "qex_queue_wait_seconds",
-            "From creation to the first admission, pauses and release holds left out.",
-            ["queue"],
-            buckets=_WAIT_BUCKETS,
-            registry=self.registry,
-        )
-        self._endings = Counter(
-            "qex_jobs_finished", "Jobs that have ended.", ["queue", "phase"], registry=self.registry
-        )
+        self.plan_duration = self._histogram("qex_plan_duration_seconds", _PLAN_BUCKETS)
+        self._waits = self._histogram("qex_queue_wait_seconds", _WAIT_BUCKETS)
+        labels, text = COUNTERS[name := "qex_jobs_finished_total"]
+        self._endings = Counter(name, text, labels.split(), registry=self.registry)
         self._leading = leading
         self._store: Store | None = None
         self._pending: Callable[[], int] = int
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
+
+    def _histogram(self, name: str, buckets: tuple[float, ...]) -> Histogram:
+        labels, text = HISTOGRAMS[name]
+        return Histogram(name, text, labels.split(), buckets=buckets, registry=self.registry)
 
     def follow(self, store: Store, pending: Callable[[], int]) -> None:
         self._store, self._pending = store, pending

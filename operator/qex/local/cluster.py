@@ -62,6 +62,8 @@ class LocalCluster:
                 report("Installing qex's kinds")
                 self.plane.install(crds.manifests())
                 self.plane.start_controllers()
+                if settings.backend != self.settings().backend:
+                    self._forget_backends()
                 report(f"Starting the operator, with the {settings.backend} backend")
                 self._start_operator(settings)
             except BaseException:
@@ -98,6 +100,12 @@ class LocalCluster:
     def _stop(self) -> None:
         self.operator.stop()  # first, so that it can give its Lease back
         self.plane.stop()
+
+    def _forget_backends(self) -> None:
+        """A Queue that names no backend otherwise keeps the one that it had."""
+        patch = json.dumps({"status": {"backend": None}})
+        for queue in self.plane.kubectl("get", "qexqueues", "--output=name").split():
+            self.plane.kubectl("patch", queue, "--subresource=status", "--type=merge", f"--patch={patch}")
 
     def _start_operator(self, settings: Settings) -> None:
         self.operator.start(
