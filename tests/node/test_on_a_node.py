@@ -84,8 +84,7 @@ def test_a_full_quota_is_waited_out(space):
 
 def test_a_job_gets_no_more_than_a_pod_of_its_namespace(cluster, space):
     cluster.patch("Namespace", space.name, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}})
-    privileged = {"containers": [{"name": "job", "securityContext": {"privileged": True}}]}
-    space.job("privileged", podTemplate={"spec": privileged})
+    space.job("privileged", podTemplate={"spec": {"hostPID": True}})
     space.job("borrower", podTemplate={"metadata": {"labels": {"qex.dev/job": "other", "qex.dev/role": "probe"}}})
 
     assert "PodSecurity" in space.wait("privileged", phase="Failed", attempts=1)["message"]

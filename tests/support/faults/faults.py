@@ -22,6 +22,7 @@ _STEPS = {
     "start": r'^PUT \S+/qexjobs/\S+/status .*"phase":"Running"',
     "ending": r'^PUT \S+/qexjobs/\S+/status .*"phase":"Succeeded"',
 }
+_NEEDS_A_JOB = {"runner's mark": "warm", "hand-over": "warm", "runner's Secret": "github"}
 
 
 def kill(stage, random):
@@ -31,13 +32,24 @@ def kill(stage, random):
 
 
 def kill_at(step, stage, random, *, stored):
-    leader = stage.leader()
-    proxy = stage.proxies[leader]
-    trap = proxy.trap = Trap(_STEPS[step], leader.kill, stored)
-    try:
-        eventually(lambda: trap.sprung.is_set() or leader.process.poll() is not None, _PATIENCE)
-    finally:
+    sort = _NEEDS_A_JOB.get(step)
+    stage.draining = sort == "warm"  # no runner is kept warm while jobs wait for room
+
+    def struck():
+        if stage.draining:
+            eventually(lambda: stage.leader() and not stage.unfinished(), _PATIENCE)
+            stage.space.wait("kubernetes", "Pool", idle=1)
+        leader = stage.leader()
+        proxy = stage.proxies[leader]
+        trap = proxy.trap = Trap(_STEPS[step], leader.kill, stored)
+        if sort:
+            stage.submit(random, sort=sort, backend="kubernetes")
+        sprung = trap.sprung.wait(10)
         proxy.trap = None
+        return sprung
+
+    eventually(struck, _PATIENCE)
+    stage.draining = False
 
 
 def freeze(stage, random):
@@ -68,7 +80,7 @@ def refuse_writes(stage, random):
 
 def _long_jobs(stage, random, space):
     """Four that would run for an hour, so that the queue stops if their room is not given back."""
-    names = [stage.submit(random, space=space, beats=12000, plain=True) for _ in range(4)]
+    names = [stage.submit(random, sort="cold", space=space, endless=True) for _ in range(4)]
     eventually(lambda: stage.leader() and any(run.job in names for run in stage.history.runs), _PATIENCE)
     return names
 

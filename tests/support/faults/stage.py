@@ -18,7 +18,7 @@ LEASE = 4
 BUDGET = 400
 LOCKS = {"db": 1, "licence": 2}
 WARM = ("kubernetes", "docker", "hub")
-_IN_FLIGHT = 24
+_IN_FLIGHT = 16
 _RUNNER = 100
 
 
@@ -55,6 +55,7 @@ class Stage(ExitStack):
         self.history = History(dict.fromkeys(self.queues.values(), BUDGET), LOCKS)
         self.witness = self.enter_context(Witness(self.history, NODE_ADDRESS))
         self.callback(Watcher(self.history, cluster).stopping.set)
+        self.draining = False
         self._on_github = {}
         self._submitting = threading.Lock()
 
@@ -100,14 +101,14 @@ class Stage(ExitStack):
         return self.history.statuses.get(name, {}).get("phase") in FINAL_PHASES
 
     def has_room(self):
-        return len(self.unfinished()) < _IN_FLIGHT
+        return not self.draining and len(self.unfinished()) < _IN_FLIGHT
 
-    def submit(self, random, *, space=None, beats=None, plain=False):
-        """One job of any sort, or with `plain` one that needs no Pool and no other job."""
+    def submit(self, random, *, sort=None, backend=None, space=None, endless=False):
+        """One job: cold, warm or GitHub's. An `endless` one goes first, and is for a fault to delete."""
         with self._submitting:
-            name, backend = f"job-{len(self.history.jobs)}", random.choice(list(self.queues))
-            sort = "cold" if plain else random.choices(("cold", "warm", "github"), (14, 5, 1))[0]
-            earlier = [each for each, job in list(self.history.jobs.items())[-8:] if not job.github and not plain]
+            name, backend = f"job-{len(self.history.jobs)}", backend or random.choice(list(self.queues))
+            sort = sort or random.choices(("cold", "warm", "github"), (14, 5, 1))[0]
+            earlier = [each for each, job in list(self.history.jobs.items())[-8:] if not job.github and not endless]
             if sort == "github":
                 job = Submitted(name, self.queues["kubernetes"], _RUNNER, github=True)
             else:
@@ -119,11 +120,13 @@ class Stage(ExitStack):
                     locks=tuple(lock for lock in own + ["db"] * (not space) if random.random() < 0.2),
                     never_twice=random.random() < 0.2,
                     exit_code=3 if random.random() < 0.05 else 0,
-                    needs=tuple(each for each in earlier[:1] if random.random() < 0.1 and not self._is_doomed(each)),
+                    needs=tuple(
+                        each for each in earlier[:1] if random.random() < 0.1 and each not in self.history.withdrawn
+                    ),
                 )
             self.history.jobs[name] = job
-            self.history.withdrawn |= {name} if plain else set()
-        script = self.witness.script(job, beats or random.randint(1, 4))
+            self.history.withdrawn |= {name} if endless else set()
+        script = self.witness.script(job, 12000 if endless else random.randint(1, 4))
         if job.github:
             self._on_github[name] = self.app.queue_job(["hub"], script)
             return name
@@ -137,11 +140,8 @@ class Stage(ExitStack):
             spec["runsOn"] = [backend]
         else:
             spec["resources"] = {"cpu": f"{job.cpu}m", "memory": "32Mi"}
-        patiently(lambda: (space or self.space).job(name, queue=job.queue, priority=int(plain), **spec))
+        patiently(lambda: (space or self.space).job(name, queue=job.queue, priority=int(endless), **spec))
         return name
-
-    def _is_doomed(self, name):
-        return name in self.history.withdrawn
 
     def alive(self):
         pods = [pod for pod in self.cluster.list("Pod", labels="qex.dev/role") if self._is_ours(pod)]
