@@ -50,7 +50,7 @@ def after_finished(count, finished):
     names = [f"done-{number}" for number in range(finished)]
     world.submit(*names, cpu="1m", memory="1Mi")
     world.backend.machines["node"] = machine(pods=finished)
-    world.step()
+    world.settle()
     for name in names:
         world.end(name)
     world.edit_queue(budget={"cpu": 32})

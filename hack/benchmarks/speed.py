@@ -12,6 +12,7 @@ JOBS = 1000
 DEEP = 5000
 TRIES = 30
 BUDGET = 32
+PAUSE = 0.4
 
 
 def name_if(test):
@@ -25,7 +26,7 @@ def is_complete(status):
 async def idle_latency(rig, job):
     created, times = await rig.pods_created(), []
     for name in (f"idle-{number}" for number in range(TRIES)):
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(PAUSE)
         began = time.perf_counter()
         await rig.post([job(name)])
         times.append(await created[name] - began)
@@ -56,7 +57,7 @@ async def refill_latency(rig):
         began = time.perf_counter()
         await pretend_node.report(rig.kube, running[ending], ended=True)
         times.append(await created[following] - began)
-        await asyncio.sleep(1.2)
+        await asyncio.sleep(PAUSE)
     rig.stop_watching()
     return median(times) * 1000
 

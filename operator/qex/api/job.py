@@ -31,6 +31,7 @@ from qex.api.pod import EnvFrom, EnvVar, PodTemplate
 from qex.api.pool import GitHubRepository
 from qex.api.quantities import NOTHING
 from qex.api.queue import Adoption
+from qex.api.reasons import WAITING
 from qex.api.sizes import Claim
 
 EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
@@ -243,3 +244,24 @@ class Job(Resource):
     @property
     def queue_name(self) -> str:
         return self.status.queue or self.spec.queue
+
+    # A pass asks these of every queued job, and reading a model's fields is most of what it costs.
+
+    @cached_property
+    def rank(self) -> tuple[int, float, int]:
+        """Lower goes first."""
+        return -self.spec.priority, *self.submitted
+
+    @cached_property
+    def ask(self) -> tuple[str, str, int | None]:
+        """Equal for jobs that would be sized and placed alike, their histories aside."""
+        return self.metadata.namespace, self.spec.shape, self.status.grown_memory
+
+    @cached_property
+    def only_queues(self) -> bool:
+        """It waits, and for nothing of its own."""
+        return self.status.phase in WAITING and self.spec.is_simple and self.status.delay is None
+
+    @cached_property
+    def current_message(self) -> str | None:
+        return self.status.message if self.status.observed_generation == self.metadata.generation else None

@@ -49,8 +49,8 @@ class Diagnosis:
         status, wait = job.status, self._plan.waits.get(job.key)
         if status.phase not in WAITING or status.reason is Reason.RELEASE or not self.queue_of(job):
             return False
-        current = self._operator_runs and status.observed_generation == job.metadata.generation
-        return not current or status.message in (waits.far_back(job.queue_name), wait and wait.far_back)
+        vague = None, waits.far_back(job.queue_name), wait and wait.far_back
+        return not self._operator_runs or job.current_message in vague
 
     def chain(self, key: Key) -> list[Job]:
         """From this job to the one that it really waits for. One that is stuck counts before one that runs."""
@@ -117,7 +117,7 @@ class Diagnosis:
         if not (line := self._line_of(job)):
             return None
         others = [each for each in self._jobs.values() if each.status.phase in WAITING and self._line_of(each) == line]
-        ahead = sum((-each.spec.priority, each.submitted) < (-job.spec.priority, job.submitted) for each in others)
+        ahead = sum(each.rank < job.rank for each in others)
         what = {"room": "room in Queue", "slot": "a slot of Profile"}.get(line[0], "lock")
         return Place(ahead + 1, len(others), f"{what} {line[-1]}")
 

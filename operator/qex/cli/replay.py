@@ -39,6 +39,7 @@ class Picture:
         snapshot = self.store.snapshot({backend: self._site(backend) for backend in BackendName})
         snapshot.queues = {key: self._as_far_as_seen(queue) for key, queue in snapshot.queues.items()}
         snapshot.jobs = {key: self._sized(job) for key, job in snapshot.jobs.items()} | dict(self._unseen_heads())
+        snapshot.unfinished = None
         return plan(snapshot, now)
 
     def _site(self, backend: BackendName) -> Site:

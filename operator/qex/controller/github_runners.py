@@ -12,7 +12,7 @@ from qex.api.base import Key
 from qex.api.names import POLL_ANNOTATION
 from qex.api.pool import Pool
 from qex.api.queue import BackendName
-from qex.api.reasons import FINAL, Reason
+from qex.api.reasons import Reason
 from qex.backends.interface import Backend
 from qex.controller.store import Store
 from qex.github import GitHubError
@@ -76,8 +76,7 @@ class GitHubRunners:
             for name, runner in runners.items()
             if runner.ending
         }
-        jobs = (job for job in self._store.jobs.objects.values() if job.spec.github)
-        followed = [job.spec.github for job in jobs if job.spec.github and job.status.phase not in FINAL]
+        followed = [job.spec.github for job in self._store.jobs.unfinished.values() if job.spec.github]
         self._github.track(pools, followed, [*self._unborn, *runners], self._ended)
         self._follow_inherited(runners)
         self._follow_poll_marks(pools)

@@ -21,6 +21,7 @@ from qex.planner.snapshot import Carry
 _MOST_UNHURRIED = 100
 _MOST_EXPLANATIONS = 2000
 _WRITES_AT_ONCE = 32
+_HEAD_START = 0.02
 
 
 class Loop:
@@ -95,8 +96,12 @@ class Loop:
         with self._backlog.giving_way():
             stored: set[Key] = set()
             while ready := [key for key, update in binding.items() if update.rests_on <= stored]:
-                results = await asyncio.gather(*(self._commit(seen[key], binding.pop(key)) for key in ready))
-                stored |= {key for key, succeeded in zip(ready, results, strict=True) if succeeded}
+                starts, began = [key for key in ready if _is_start(seen[key], binding[key])], time.monotonic()
+                batch = starts or ready
+                results = await asyncio.gather(*(self._commit(seen[key], binding.pop(key)) for key in batch))
+                stored |= {key for key, succeeded in zip(batch, results, strict=True) if succeeded}
+                if starts and binding:  # their Pods, which take about as long, also go before the other writes
+                    await asyncio.sleep(min(time.monotonic() - began, _HEAD_START))
         for key, update in updates.items():
             if not update.binding and self._world.statuses.is_current(seen[key]):
                 self._world.statuses.note(update.job)
@@ -116,6 +121,10 @@ class Loop:
             self._world.perform(action)
 
 
+def _is_start(seen: Job, update: Update) -> bool:
+    return seen.status.phase not in ACTIVE and update.job.status.phase in ACTIVE
+
+
 def _first_things(updates: Mapping[Key, Update], seen: Mapping[Key, Job]) -> dict[Key, Update]:
     """The binding updates for this pass: starts, then all else about running jobs, then some of the rest."""
     binding = {key: update for key, update in updates.items() if update.binding}
@@ -123,7 +132,7 @@ def _first_things(updates: Mapping[Key, Update], seen: Mapping[Key, Job]) -> dic
     starts, urgent, rest = [], [], []
     for key, update in binding.items():
         before, after = seen[key].status, update.job.status
-        if before.phase not in ACTIVE and after.phase in ACTIVE:
+        if _is_start(seen[key], update):
             starts.append(key)
         elif before.phase in ACTIVE or before.passed_by != after.passed_by or key in causes:
             urgent.append(key)

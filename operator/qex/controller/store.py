@@ -9,6 +9,7 @@ from qex.api.job_status import JobStatus
 from qex.api.pool import Pool
 from qex.api.profile import Profile
 from qex.api.queue import BackendName, Queue
+from qex.api.reasons import FINAL
 from qex.api.release_target import ReleaseTarget
 from qex.controller.parsing import assemble, read_spec, read_status
 from qex.kube.client import Endpoint, Raw
@@ -26,6 +27,8 @@ class Shelf(Generic[R]):
         self.kind = kind
         self.mirror = Mirror(Endpoint.of(kind), self._parse, self._follow)
         self.objects: dict[Key, R] = {}
+        self.unfinished: dict[Key, R] = {}
+        """Those of `objects` that are not finished jobs, of which there may be a day's worth."""
         self.sending: dict[Key, tuple[Raw, Model]] = {}
         """Statuses that are on their way to the server, as sent and as held."""
         self._unreadable = unreadable
@@ -37,7 +40,7 @@ class Shelf(Generic[R]):
         if current is None or current.uid != resource.uid:
             return False
         same_version = current.metadata is resource.metadata
-        self.objects[resource.key] = resource if same_version else current.but(status=resource.status)
+        self._put(resource if same_version else current.but(status=resource.status))
         return True
 
     def unwritten(self, key: Key) -> R | None:
@@ -49,6 +52,14 @@ class Shelf(Generic[R]):
         if (stored := self.mirror.objects.get(key)) and stored.status is not status:
             current = self.objects[key]
             self.mirror.objects[key] = current if current.status is status else stored.but(status=status)
+
+    def _put(self, resource: R) -> None:
+        key = resource.key
+        self.objects[key] = resource
+        if isinstance(resource, Job) and resource.status.phase in FINAL:
+            self.unfinished.pop(key, None)
+        else:
+            self.unfinished[key] = resource
 
     def _parse(self, raw: Raw, previous: R | None) -> R | None:
         meta = Meta.model_validate(raw["metadata"])
@@ -82,15 +93,16 @@ class Shelf(Generic[R]):
         if old and (new is None or new.uid != old.uid):
             self._unreadable.pop(old.uid, None)
             del self.objects[old.key]
+            self.unfinished.pop(old.key, None)
         if new is not None:
             seen = self.objects.get(new.key)
             sent = self.sending.get(new.key)
             if old and seen and (new.status is old.status or (sent and new.status is sent[1])):
-                self.objects[new.key] = new if seen.status is new.status else new.but(status=seen.status)
+                self._put(new if seen.status is new.status else new.but(status=seen.status))
                 if _same_but_for_status(old, new):
                     return
             else:
-                self.objects[new.key] = new
+                self._put(new)
         self._changed()
 
 
@@ -120,6 +132,7 @@ class Store:
         """Its maps are live views, valid until the next `await`."""
         return Snapshot(
             jobs=self.jobs.objects,
+            unfinished=self.jobs.unfinished,
             queues=self.queues.objects,
             profiles=self.profiles.objects,
             pools=self.pools.objects,

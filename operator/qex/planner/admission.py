@@ -30,15 +30,17 @@ class Admitter:
         self.short_of_room: dict[Need, Shortage] = {}
         """What blocked jobs wait for, if an ending could give it."""
         self._locks = Locks(draft, ledger)
-        self._lingering = {occupant.tag.job_uid for occupant in ledger.occupants}
+        self._lingering = (
+            {each.tag.job_uid for each in ledger.occupants} - {draft.live[key].uid for key in draft.active} - {None}
+        )
         self._verdicts: dict[Need, tuple[int, Fit | Shortage]] = {}
         self._runner_needs: dict[Key, Need] = {}
 
     def walk(self) -> list[Waiting]:
         """Returns the jobs that stay queued, in order. This loop is the one that 10,000 jobs go through."""
         draft, ledger, need_of, found = self.draft, self.ledger, self.needs.of, self.draft.plan.waits
-        queued = [(key, job) for key, job in draft.live.items() if job.status.phase in WAITING]
-        queued.sort(key=_order)
+        queued = [(key, job) for key, job in draft.live.items() if job.only_queues or job.status.phase in WAITING]
+        queued.sort(key=lambda entry: entry[1].rank)
         troubled = {*draft.snapshot.unreadable, *draft.snapshot.unwritable, *self._lingering}
         waiting: list[Waiting] = []
         for key, job in queued:
@@ -48,8 +50,8 @@ class Admitter:
                 waiting.append((key, job, None))
                 continue
             wait = None
-            if job.status.delay is None and job.metadata.uid not in troubled:
-                if job.spec.is_simple:
+            if not troubled or job.metadata.uid not in troubled:
+                if job.only_queues:
                     wait = need.wait if need.judged_at == ledger.version else None
                 elif not need.over:
                     wait = draft.gates.get(key)
@@ -293,8 +295,3 @@ class Admitter:
         self._locks.take(job, account)
         self.ledger.version += 1
         return Occupant(admission.runner, launch.tag, seat)
-
-
-def _order(entry: tuple[Key, Job]) -> tuple[int, float, int]:
-    job = entry[1]
-    return -job.spec.priority, job.metadata.creation_timestamp, job.status.order or int(job.metadata.resource_version)

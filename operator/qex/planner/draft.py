@@ -37,9 +37,10 @@ class Draft:
         self.plan = Plan(carry=replace(snapshot.carry, idle_since={}, landing=set()))
         self.live = _unfinished(snapshot)
         """The unfinished jobs."""
-        self.involved = [key for key, job in self.live.items() if not job.spec.is_simple]
+        special = [(key, job) for key, job in self.live.items() if not job.only_queues]
+        self.involved = [key for key, job in special if not job.spec.is_simple]
         """Those that have something of their own to wait for."""
-        self.active = {key for key, job in self.live.items() if job.status.phase in ACTIVE}
+        self.active = {key for key, job in special if job.status.phase in ACTIVE}
         self.gates: dict[Key, Wait] = {}
         """What jobs wait for before locks and room come into it."""
         self.workloads = [

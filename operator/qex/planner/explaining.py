@@ -17,7 +17,7 @@ def expire(draft: Draft, waiting: list[Waiting]) -> bool:
     """Says whether any job did."""
     expired = False
     for key, job, need in waiting:
-        if job.spec.max_queue_time or need is None or need.account.spec.defaults.max_queue_time:
+        if job.spec.max_queue_time or need is None or need.account.max_queue_time:
             job = draft.live[key]
             if outcome := expiry.outcome(draft, job, need, draft.plan.waits[key]):
                 draft.finish(job, outcome, claim=need.claim if need else job.status.claim)
@@ -36,18 +36,17 @@ def explain(draft: Draft, admitter: Admitter, waiting: list[Waiting]) -> None:
     front = {blocked.key for line in admitter.lines.values() for blocked in line.front()}
     depth: defaultdict[tuple[str, ...], int] = defaultdict(int)
     for key, job, need in waiting:
-        wait, status = plan.waits[key], job.status
-        current = status.observed_generation == job.metadata.generation
+        wait = plan.waits[key]
         if wait.line:
             depth[wait.line] += 1
         if wait.line and depth[wait.line] > EXACT_DEPTH and key not in front:
-            if current and status.message == wait.far_back:
+            if job.current_message == wait.far_back:
                 continue
             wait = Wait((wait.then or wait).reason, wait.far_back)
         else:
-            if wait.then and status.reason in _ROOM_REASONS:
+            if wait.then and job.status.reason in _ROOM_REASONS:
                 wait = wait.then  # or each start would cost every job near the front two writes
-            if current and status.message == wait.message and (need is None or status.claim == need.size.claim):
+            if job.current_message == wait.message and (need is None or job.status.claim == need.size.claim):
                 continue
 
         explanation = Explanation(job, wait, need.size if need else None, need.account.name if need else job.queue_name)

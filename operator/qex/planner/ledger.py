@@ -87,6 +87,7 @@ class Account:
         self.queue = queue
         self.name = queue.name
         self.spec = queue.spec
+        self.max_queue_time = queue.spec.defaults.max_queue_time
         self.backend = draft.backend_of(queue)
         self.site = draft.snapshot.sites.get(self.backend)
         self.on_nodes = self.backend is BackendName.KUBERNETES

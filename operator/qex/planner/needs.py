@@ -62,12 +62,10 @@ class Needs:
 
     def of(self, job: Job) -> Need | Wait:
         """The job's Need, or the reference that it waits for."""
-        spec, namespace = job.spec, job.metadata.namespace
-        key = namespace, spec.shape, job.status.grown_memory
-        need = self._known.get(key)
+        need = self._known.get(job.ask)
         if need is None:
-            pool = pool_for(self._draft, job) if spec.runs_on or spec.github else None
-            need = self._known[key] = pool if isinstance(pool, Wait) else self._resolve(namespace, job, pool)
+            pool = pool_for(self._draft, job) if job.spec.runs_on or job.spec.github else None
+            need = self._known[job.ask] = pool if isinstance(pool, Wait) else self._resolve(job.namespace, job, pool)
         if self._history and isinstance(need, Need) and need.learns:
             return self._with_history(job, need)
         return need

@@ -58,7 +58,7 @@ def tidy(draft: Draft) -> None:
     }
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for key, job in draft.snapshot.jobs.items():
-        if (phase := job.status.phase) and phase in FINAL:
+        if not job.only_queues and (phase := job.status.phase) and phase in FINAL:
             counts[job.queue_name][phase] += 1
             if job.status.notify:
                 draft.do(Notify(job))
