@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
@@ -115,7 +116,7 @@ class Kube:
             connector=aiohttp.TCPConnector(ssl=self._tls, limit=128),
             headers={"User-Agent": "qex"},
             proxy=self.configuration.proxy,
-            trust_env=any(name.lower().endswith("_proxy") for name in os.environ),
+            trust_env=_is_proxied(self.server),  # it costs a turn in a thread for each request
             middlewares=(self._sign,),
         )
 
@@ -220,6 +221,11 @@ class Kube:
 
     def _silence(self, error: Exception) -> ApiError:
         return ApiError(0, f"the API server at {self.server} does not answer: {str(error) or 'timed out'}")
+
+
+def _is_proxied(server: str) -> bool:
+    url = urlsplit(server)
+    return url.scheme in getproxies() and not proxy_bypass(url.hostname or "")
 
 
 def _decode(text: bytes, server: str) -> Raw:
