@@ -454,64 +454,88 @@ spec:
               rule: '!has(self.dedupeWindow) || has(self.dedupeKey)'
             - message: 'cancel cannot be taken back: submit the job again'
               rule: '!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel'
-            - message: 'command cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command)'
-            - message: 'script cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script)'
-            - message: 'image cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
-            - message: 'profile cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile)'
-            - message: 'runsOn cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn : !has(oldSelf.runsOn)'
-            - message: 'env cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)'
-            - message: 'envFrom cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)'
-            - message: 'workingDir cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)'
-            - message: 'podTemplate cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
-                : !has(oldSelf.podTemplate)'
-            - message: 'queue cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)'
-            - message: 'needs cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)'
-            - message: 'after cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)'
-            - message: 'locks cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.locks) ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)'
-            - message: 'timeout cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)'
-            - message: 'retries cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)'
-            - message: 'oomRetries cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)'
-            - message: 'disruptionRetries cannot be changed: delete the job and apply it again, or give it a new
-                name'
-              rule: 'has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
-                : !has(oldSelf.disruptionRetries)'
-            - message: 'pipeline cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.pipeline) ? has(oldSelf.pipeline) && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)'
-            - message: 'dedupeKey cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.dedupeKey) ? has(oldSelf.dedupeKey) && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)'
-            - message: 'dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.dedupeWindow) ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow
-                : !has(oldSelf.dedupeWindow)'
-            - message: 'learnKey cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)'
-            - message: 'repository cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.repository) ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)'
-            - message: 'consumes cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.consumes) ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)'
-            - message: 'awaits cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.awaits) ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)'
-            - message: 'draft cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.draft) ? has(oldSelf.draft) && self.draft == oldSelf.draft : !has(oldSelf.draft)'
-            - message: 'github cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github : !has(oldSelf.github)'
-            - message: 'upkeep cannot be changed: delete the job and apply it again, or give it a new name'
-              rule: 'has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep)'
+            - message: 'this field cannot be changed: delete the job and apply it again, or give it a new name'
+              messageExpression: '!(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
+                : !has(oldSelf.command)) ? ''command cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script))
+                ? ''script cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.image)
+                ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)) ? ''image cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.profile) ? has(oldSelf.profile)
+                && self.profile == oldSelf.profile : !has(oldSelf.profile)) ? ''profile cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.runsOn) ? has(oldSelf.runsOn) &&
+                self.runsOn == oldSelf.runsOn : !has(oldSelf.runsOn)) ? ''runsOn cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.env) ? has(oldSelf.env) && self.env ==
+                oldSelf.env : !has(oldSelf.env)) ? ''env cannot be changed: delete the job and apply it again, or
+                give it a new name'' : !(has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom
+                : !has(oldSelf.envFrom)) ? ''envFrom cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir
+                : !has(oldSelf.workingDir)) ? ''workingDir cannot be changed: delete the job and apply it again,
+                or give it a new name'' : !(has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate
+                == oldSelf.podTemplate : !has(oldSelf.podTemplate)) ? ''podTemplate cannot be changed: delete the
+                job and apply it again, or give it a new name'' : !(has(self.queue) ? has(oldSelf.queue) && self.queue
+                == oldSelf.queue : !has(oldSelf.queue)) ? ''queue cannot be changed: delete the job and apply it
+                again, or give it a new name'' : !(has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs
+                : !has(oldSelf.needs)) ? ''needs cannot be changed: delete the job and apply it again, or give it
+                a new name'' : !(has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after))
+                ? ''after cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.locks)
+                ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) ? ''locks cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.timeout) ? has(oldSelf.timeout)
+                && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)) ? ''timeout cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.retries) ? has(oldSelf.retries)
+                && self.retries == oldSelf.retries : !has(oldSelf.retries)) ? ''retries cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.oomRetries) ? has(oldSelf.oomRetries)
+                && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)) ? ''oomRetries cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.disruptionRetries) ? has(oldSelf.disruptionRetries)
+                && self.disruptionRetries == oldSelf.disruptionRetries : !has(oldSelf.disruptionRetries)) ? ''disruptionRetries
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.pipeline)
+                ? has(oldSelf.pipeline) && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)) ? ''pipeline
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeKey)
+                ? has(oldSelf.dedupeKey) && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) ? ''dedupeKey
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeWindow)
+                ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow))
+                ? ''dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'' :
+                !(has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey))
+                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
+                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) ?
+                ''repository cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.consumes)
+                ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.awaits)
+                ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot
+                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft)
+                && self.draft == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github
+                == oldSelf.github : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply
+                it again, or give it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep
+                : !has(oldSelf.upkeep)) ? ''upkeep cannot be changed: delete the job and apply it again, or give
+                it a new name'' : '''''
+              rule: 'self == oldSelf || (has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
+                : !has(oldSelf.command)) && (has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script
+                : !has(oldSelf.script)) && (has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image
+                : !has(oldSelf.image)) && (has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile
+                : !has(oldSelf.profile)) && (has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn
+                : !has(oldSelf.runsOn)) && (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))
+                && (has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom))
+                && (has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir))
+                && (has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
+                : !has(oldSelf.podTemplate)) && (has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue
+                : !has(oldSelf.queue)) && (has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs :
+                !has(oldSelf.needs)) && (has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after))
+                && (has(self.locks) ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) &&
+                (has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout))
+                && (has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries))
+                && (has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries))
+                && (has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
+                : !has(oldSelf.disruptionRetries)) && (has(self.pipeline) ? has(oldSelf.pipeline) && self.pipeline
+                == oldSelf.pipeline : !has(oldSelf.pipeline)) && (has(self.dedupeKey) ? has(oldSelf.dedupeKey) &&
+                self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) && (has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
+                && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow)) && (has(self.learnKey)
+                ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) && (has(self.repository)
+                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) &&
+                (has(self.consumes) ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes))
+                && (has(self.awaits) ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits))
+                && (has(self.draft) ? has(oldSelf.draft) && self.draft == oldSelf.draft : !has(oldSelf.draft)) &&
+                (has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github : !has(oldSelf.github))
+                && (has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))'
           status:
             properties:
               phase:

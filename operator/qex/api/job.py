@@ -39,6 +39,7 @@ COMMIT = "[0-9a-fA-F]{7,64}"
 _LANDING = f"^({COMMIT}|https?://[!-~]+)$"
 _ONE_COMMAND = "write either command (a list of arguments) or script (text for sh -e), and not both"
 _ONE_SHAPE = "write either profile or runsOn, and not both: a Pool brings its own Profile"
+_IMMUTABLE = "cannot be changed: delete the job and apply it again, or give it a new name"
 _CONSUMES_NEEDS = "each key of consumes must be a job in needs: add it there"
 
 
@@ -76,12 +77,11 @@ def _spec_rules(schema: dict[str, Any]) -> None:
             "!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel",
             "cancel cannot be taken back: submit the job again",
         ),
-        *(
-            rule(
-                unchanged(name),
-                f"{name} cannot be changed: delete the job and apply it again, or give it a new name",
-            )
-            for name in fixed
+        # The server runs every rule on each write of the status too, so this is one rule with a quick way out.
+        rule(
+            "self == oldSelf || " + " && ".join(f"({unchanged(name)})" for name in fixed),
+            f"this field {_IMMUTABLE}",
+            messageExpression=" : ".join([*(f"!({unchanged(name)}) ? '{name} {_IMMUTABLE}'" for name in fixed), "''"]),
         ),
     )
 
