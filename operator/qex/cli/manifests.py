@@ -113,9 +113,8 @@ def jobs_in(documents: list[Any], source: str) -> list[Raw]:
         if not isinstance(job, dict) or "kind" not in job:
             raise bad_input(f"{place}: this is not a manifest. Give it apiVersion, kind, metadata and spec.")
         if job["kind"] != "QexJob":
-            raise bad_input(
-                f"{place}: submit takes only QexJobs. Apply the {job['kind']} with kubectl, from another file."
-            )
+            advice = "Correct it, or apply that object with kubectl"
+            raise bad_input(f"{place}: its kind is {job['kind']!r}, and submit takes only 'QexJob'. {advice}.")
         if job.get("apiVersion") != API_VERSION:
             raise bad_input(f"{place}: write apiVersion: {API_VERSION}.")
         meta = job.get("metadata")

@@ -42,7 +42,7 @@ BAD = {
     "has no QexJob": b"# nothing\n",
     "line 2: kind is given twice": b"kind: QexJob\nkind: QexJob\n",
     "line 2: this is not UTF-8": b"kind: QexJob\nname: caf\xe9\n",
-    "Apply the Pool with kubectl": b"kind: Pool\n",
+    "its kind is 'Pool'": b"kind: Pool\n",
     "alias that contains itself": b"&a [*a]\n",
     "over 8Mi": b" " * (manifests.LARGEST_FILE + 1),
 }
