@@ -205,6 +205,21 @@ def test_an_ending_that_may_be_the_kubelets_doing_waits_for_the_last_status(driv
 
 
 @together
+def test_a_stopped_job_keeps_its_exit_code_when_the_phase_is_reported_first(driver):
+    node = paper_node(driver.space.cluster)
+    job = {"name": "job", "image": BUSYBOX, "imageID": "", "ready": False, "restartCount": 0}
+    began = {"startedAt": "2001-09-09T01:46:40Z"}
+    name = driver.launch(driver.job("true", template=template(nodeName=node)))
+    driver.until(name, lambda workload: workload.machine)
+    for state in ({"running": began}, {"terminated": began | {"exitCode": 7}}):
+        status = {"phase": "Failed", "reason": "DeadlineExceeded", "containerStatuses": [job | {"state": state}]}
+        driver.space.patch("Pod", name, {"status": status}, "status")
+        driver.until(name, lambda workload: workload.started_at)
+    assert driver.ended(name).ending.exit_code == 7
+    driver.space.cluster.delete("Node", node)
+
+
+@together
 def test_a_finished_job_keeps_its_result_when_its_pod_is_deleted(driver):
     workload = driver.run(driver.job("true"))
     driver.space.kubectl("delete", "pod", workload.name)

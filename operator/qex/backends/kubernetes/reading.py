@@ -150,6 +150,8 @@ def _verdict(pod: Raw, job: Raw, containers: list[Raw], stopping: bool) -> Endin
         # evicting the Pod, which only the last status tells.
         torn_down = _condition(status, "PodReadyToStartContainers").get("status") != "True"
         return None if torn_down and not (finished or stopping) else _ending(pod, ended)
+    if "running" in job and status.get("reason") == "DeadlineExceeded":
+        return None  # a busy kubelet can report the phase before it reports how the container ended
     if finished:
         if words := disruption(pod):
             return Ending(Cause.DISRUPTED, time.time(), message=words)
