@@ -15,10 +15,10 @@ from support.space import FINAL_PHASES, Space
 from support.waiting import eventually
 
 LEASE = 4
-BUDGET = 400
+BUDGET = 700
 LOCKS = {"db": 1, "licence": 2}
 WARM = ("kubernetes", "docker", "hub")
-_IN_FLIGHT = 16
+_IN_FLIGHT = 24
 _RUNNER = 100
 
 
@@ -116,8 +116,8 @@ class Stage(ExitStack):
                 job = Submitted(
                     name,
                     self.queues[backend],
-                    cpu=_RUNNER if sort == "warm" else random.choice((50, 50, 100, 100, 200)),
-                    locks=tuple(lock for lock in own + ["db"] * (not space) if random.random() < 0.2),
+                    cpu=_RUNNER if sort == "warm" else random.choice((50, 100, 100, 100, 300)),
+                    locks=tuple(lock for lock in own + ["db"] * (not space) if random.random() < 0.12),
                     never_twice=random.random() < 0.2,
                     exit_code=3 if random.random() < 0.05 else 0,
                     needs=tuple(
