@@ -6,8 +6,9 @@ PARTS = {
     "simulation": "a synthetic build day under each policy",
     "speed": "qex against plain Jobs (10 minutes)",
     "starts": "cold and warm starts on a real kubelet and Docker engine (4 minutes; needs root)",
+    "failover": "a standby takes over (2 minutes)",
     "scale": "50,000 queued jobs, 500 nodes and 15,000 other Pods (10 minutes)",
-    "endurance": "an idle operator, then 50,000 jobs (20 minutes)",
+    "endurance": "an idle operator, then 50,000 jobs (45 minutes)",
 }
 
 parser = argparse.ArgumentParser(

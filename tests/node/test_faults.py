@@ -14,7 +14,7 @@ STEPS = ["before the admission", "after the admission", "after the Pod", "before
 
 @pytest.mark.timeout(900)
 def test_no_fault_doubles_or_loses_a_job_or_a_runner(cluster, tmp_path):
-    with Stage(cluster, tmp_path) as stage:
+    with Stage(cluster, tmp_path, budget=400) as stage:
         history = campaign.run(stage, seed=1, faults=[*(f"kill -9 {step}" for step in STEPS), *OTHERS], say=print)
 
     assert violations(history) == []

@@ -18,7 +18,8 @@ from qex.local import LocalError, tools
 
 TESTS = Path("tests")
 SHARDS = {"node": 3, "apiserver": 3}  # slowest first; any other tier is one shard
-ALONE = {"test_helm_install.py"}  # it removes and installs the CRDs, so it shares no cluster
+ALONE = {"test_faults.py", "test_helm_install.py"}  # they upset the whole cluster, so they share none
+INHERITED = 10  # a class stands for about this many tests of support/every_*.py
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def obstacle(tier):
 
 def split(files, count):
     """Groups with about the same number of tests each."""
-    sizes = {file: file.read_text().count("def test_") for file in files}
+    sizes = {
+        file: file.read_text().count("def test_") + INHERITED * file.read_text().count("class Test") for file in files
+    }
     groups = [[] for _ in range(count)]
     for file in sorted(files, key=sizes.get, reverse=True):
         min(groups, key=lambda group: sum(map(sizes.get, group))).append(file)

@@ -27,7 +27,7 @@ def main():
         faults += random.sample(deck, min(len(deck), options.faults - len(faults)))
     folder = Path(tempfile.mkdtemp(prefix="qex-faults-"))
     print(f"The operators' logs are in {folder}", flush=True)
-    with Stage(sandbox.cluster(), folder) as stage:
+    with Stage(sandbox.cluster(), folder, budget=700) as stage:
         history = campaign.run(stage, options.seed, faults, options.jobs, say=lambda line: print(line, flush=True))
 
     endings = Counter(

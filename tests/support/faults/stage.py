@@ -15,10 +15,8 @@ from support.space import FINAL_PHASES, Space
 from support.waiting import eventually
 
 LEASE = 4
-BUDGET = 700
 LOCKS = {"db": 1, "licence": 2}
 WARM = ("kubernetes", "docker", "hub")
-_IN_FLIGHT = 24
 _RUNNER = 100
 
 
@@ -38,8 +36,11 @@ def patiently(act):
 
 
 class Stage(ExitStack):
-    def __init__(self, cluster, folder):
+    """`budget` is each Queue's, in millicores. Enough jobs are kept waiting to fill it several times over."""
+
+    def __init__(self, cluster, folder, budget):
         super().__init__()
+        self._budget = budget
         self.cluster = cluster
         self.github = self.enter_context(StandIn(NODE_ADDRESS))
         self.app = self.github.repository("acme/app")
@@ -52,7 +53,7 @@ class Stage(ExitStack):
         self.space = self.enter_context(closing(Space(cluster)))
         self.queues = {backend: self._queue(backend) for backend in ("kubernetes", "docker")}
         self._pools()
-        self.history = History(dict.fromkeys(self.queues.values(), BUDGET), LOCKS)
+        self.history = History(dict.fromkeys(self.queues.values(), self._budget), LOCKS)
         self.witness = self.enter_context(Witness(self.history, NODE_ADDRESS))
         self.callback(Watcher(self.history, cluster).stopping.set)
         self.draining = False
@@ -62,7 +63,7 @@ class Stage(ExitStack):
     def _queue(self, backend):
         return self.space.queue(
             backend=backend,
-            budget={"cpu": f"{BUDGET}m", "memory": "1Gi"},
+            budget={"cpu": f"{self._budget}m", "memory": "1Gi"},
             machine={"maxPressure": 100, "reserveMemory": 0},
             defaults={"disruptionRetries": 100},
             locks=[{"name": "licence", "count": LOCKS["licence"]}],
@@ -101,7 +102,7 @@ class Stage(ExitStack):
         return self.history.statuses.get(name, {}).get("phase") in FINAL_PHASES
 
     def has_room(self):
-        return not self.draining and len(self.unfinished()) < _IN_FLIGHT
+        return not self.draining and len(self.unfinished()) < self._budget / 30
 
     def submit(self, random, *, sort=None, backend=None, space=None, endless=False):
         """One job: cold, warm or GitHub's. An `endless` one goes first, and is for a fault to delete."""
