@@ -8,7 +8,7 @@ PARTS = {
     "starts": "cold and warm starts on a real kubelet and Docker engine (4 minutes; needs root)",
     "failover": "a standby takes over (2 minutes)",
     "scale": "50,000 queued jobs, 500 nodes and 15,000 other Pods (10 minutes)",
-    "endurance": "an idle operator, then 50,000 jobs (45 minutes)",
+    "endurance": "an idle operator, then 50,000 jobs (20 minutes)",
 }
 
 parser = argparse.ArgumentParser(
