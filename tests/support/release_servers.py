@@ -69,9 +69,9 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in ({"Content-Length": len(content)} | response.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(b"" if self.command == "HEAD" else content)
 
-    do_POST = do_DELETE = do_GET
+    do_POST = do_DELETE = do_HEAD = do_GET
 
     def handle(self):
         with suppress(ConnectionError):  # clients hang up on purpose

@@ -38,8 +38,12 @@ def warm_runner(driver):
 def test_usage_is_sampled(driver):
     name = driver.launch(driver.job("x=$(head -c 8000000 /dev/zero | tr '\\0' x); " + UNTIL_STOPPED))
     driver.prints(name, "ready")
-    eventually(lambda: (driver.sample().uses[name].memory or 0) > 7 * MIB, PATIENCE, interval=1)
-    sample = driver.sample()
+
+    def showing_its_memory():
+        sample = driver.sample()
+        return (sample.uses[name].memory or 0) > 7 * MIB and sample
+
+    sample = eventually(showing_its_memory, PATIENCE, interval=1)
     assert sample.problem is None
     assert sample.health.keys() <= driver.site().machines.keys()
 

@@ -88,13 +88,22 @@ class Watcher(threading.Thread):
         self.start()
 
     def run(self):
+        """Each watch resumes where the last one ended, or it would miss a job that is deleted in between."""
+        since = None
         while not self.stopping.wait(0.2):
             with suppress(ApiError, requests.RequestException):
-                for kind, job in self._cluster.watch("QexJob", since=None, timeout=30):
-                    if kind != "ERROR" and (status := job.get("status")):
-                        self._note(job["metadata"]["name"], status)
+                if since is None:
+                    listing = self._cluster.request("GET", self._cluster.path("QexJob")).json()
+                    since = listing["metadata"]["resourceVersion"]
+                    for job in listing["items"]:
+                        self._note(job)
+                for kind, job in self._cluster.watch("QexJob", since=since, timeout=30):
+                    since = None if kind == "ERROR" else job["metadata"]["resourceVersion"]
+                    if since:
+                        self._note(job)
 
-    def _note(self, name, status):
+    def _note(self, job):
+        name, status = job["metadata"]["name"], job.get("status", {})
         self._history.statuses[name] = status
         if self._history.phases[name][-1:] != [status.get("phase")]:
             self._history.phases[name].append(status.get("phase"))

@@ -65,7 +65,7 @@ class Stage(ExitStack):
             backend=backend,
             budget={"cpu": f"{self._budget}m", "memory": "1Gi"},
             machine={"maxPressure": 100, "reserveMemory": 0},
-            defaults={"disruptionRetries": 100},
+            defaults={"disruptionRetries": 100, "ttlAfterFinished": "10m"},  # ended Pods slow the kubelet down
             locks=[{"name": "licence", "count": LOCKS["licence"]}],
         )
 
