@@ -325,6 +325,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         x-kubernetes-validations:

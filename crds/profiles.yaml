@@ -278,6 +278,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         x-kubernetes-validations:
         - message: 'shorten the name to 63 characters: it is used as a label''s value'
           rule: self.metadata.name.size() <= 63

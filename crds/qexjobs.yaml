@@ -1149,6 +1149,7 @@ spec:
                 description: The Queue's `onStop` has yet to be told.
                 type: boolean
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         x-kubernetes-validations:

@@ -19,8 +19,9 @@ spec:
       - profiles
       - qexqueues
   matchConditions:
-  - name: not-cancelled
-    expression: '!object.?spec.?cancel.orValue(false)'
+  - name: in-doubt
+    expression: '!(object.kind == ''QexJob'' && (object.spec.?resources.orValue({}).all(k, k == ''memory'' || k
+      == ''cpu'' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)) || object.spec.?cancel.orValue(false)))'
   variables:
   - name: claim
     expression: object.?spec.?resources.or(object.?spec.?defaults.?resources).orValue({})

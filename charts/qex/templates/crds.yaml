@@ -1151,6 +1151,7 @@ spec:
                 description: The Queue's `onStop` has yet to be told.
                 type: boolean
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         x-kubernetes-validations:
@@ -1856,6 +1857,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         x-kubernetes-validations:
         - message: 'shorten the name to 63 characters: it is used as a label''s value'
           rule: self.metadata.name.size() <= 63
@@ -2141,6 +2143,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         x-kubernetes-validations:
         - message: 'shorten the name to 63 characters: it is used as a label''s value'
           rule: self.metadata.name.size() <= 63
@@ -2473,6 +2476,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         x-kubernetes-validations:
@@ -2763,6 +2767,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         x-kubernetes-validations:
@@ -2791,8 +2796,9 @@ spec:
       - profiles
       - qexqueues
   matchConditions:
-  - name: not-cancelled
-    expression: '!object.?spec.?cancel.orValue(false)'
+  - name: in-doubt
+    expression: '!(object.kind == ''QexJob'' && (object.spec.?resources.orValue({}).all(k, k == ''memory'' || k
+      == ''cpu'' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)) || object.spec.?cancel.orValue(false)))'
   variables:
   - name: claim
     expression: object.?spec.?resources.or(object.?spec.?defaults.?resources).orValue({})

@@ -69,6 +69,8 @@ def schema(kind: type[Resource]) -> Schema:
     spec, status = (
         _structural(raw["properties"][part], raw["$defs"], defaults=part == "spec") for part in ("spec", "status")
     )
+    # It has one writer, and a record of who owns each of its fields would be a third of the object.
+    status["x-kubernetes-map-type"] = "atomic"
     metadata = {"type": "object", "properties": {"name": {"type": "string"}}}
     return {
         "type": "object",

@@ -8,6 +8,10 @@ from qex.api.sizes import PERCENT, RESOURCE_NAME, RESOURCE_NAME_ADVICE
 
 _NAME = f"sizes.{GROUP}"
 _API_VERSION = "admissionregistration.k8s.io/v1"
+# The schema alone can judge the usual job. And one that was stored before the policy can still be cancelled.
+_PLAIN_CPU = "k == 'cpu' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)"
+_USUAL = f"object.spec.?resources.orValue({{}}).all(k, k == 'memory' || {_PLAIN_CPU})"
+_BEYOND_DOUBT = f"object.kind == 'QexJob' && ({_USUAL} || object.spec.?cancel.orValue(false))"
 
 
 def _refuse(variable: str, wrong: str, message: str) -> dict[str, str]:
@@ -44,8 +48,7 @@ def manifests() -> list[dict[str, Any]]:
     policy = {
         "failurePolicy": "Fail",
         "matchConstraints": {"resourceRules": [matched]},
-        # An object that was stored before the policy can still be cancelled.
-        "matchConditions": [{"name": "not-cancelled", "expression": "!object.?spec.?cancel.orValue(false)"}],
+        "matchConditions": [{"name": "in-doubt", "expression": f"!({_BEYOND_DOUBT})"}],
         "variables": [
             {
                 "name": "claim",
