@@ -29,7 +29,7 @@ def _repeated_attempts(history):
         job = history.jobs[name]
         allowed = 1 if job.never_twice or job.github else history.statuses.get(name, {}).get("attempts", 0)
         if len(runs) > allowed:
-            yield f"{name} ran {len(runs)} times in {allowed} attempts"
+            yield f"{name} ran {len(runs)} times in {allowed} attempts: {history.phases[name]}"
         if any(later.first < earlier.last for earlier, later in pairwise(runs)):
             yield f"{name} ran twice at once"
 

@@ -81,7 +81,11 @@ def refuse_writes(stage, random):
 def _long_jobs(stage, random, space):
     """Four that would run for an hour, so that the queue stops if their room is not given back."""
     names = [stage.submit(random, sort="cold", space=space, endless=True) for _ in range(4)]
-    eventually(lambda: stage.leader() and any(run.job in names for run in stage.history.runs), _PATIENCE)
+    history = stage.history
+    eventually(lambda: stage.leader() and any(run.job in names for run in history.runs), _PATIENCE)
+    # The recorder must have caught up, as after a restart of the API server: no listing shows a deleted job.
+    running = {run.job for run in history.runs}.intersection(names)
+    eventually(lambda: all(history.statuses.get(name, {}).get("attempts") for name in running), _PATIENCE)
     return names
 
 
