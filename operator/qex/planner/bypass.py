@@ -86,7 +86,7 @@ class Line:
         if self.protected is None:
             return False
         draft, spec, status = self._draft, self._account.spec, self._job(self.protected).status
-        if status.passed_by >= spec.max_bypass:
+        if status.passed_by >= spec.max_bypass or not spec.reserve_after:
             return True
         since = status.blocked_since or draft.now
         paused = paused_time(self.protected.need.pause_records(draft), since, draft.now)

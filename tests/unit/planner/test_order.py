@@ -118,6 +118,16 @@ def test_room_is_kept_once_the_head_has_waited_long_enough(world):
     assert "blocked for over 2m" in world["small"].message
 
 
+@pytest.mark.parametrize("between_milliseconds", [0, 0.0003, 0.0007])
+def test_no_patience_keeps_room_from_the_first_moment(between_milliseconds):
+    world = World(reserveAfter=0)
+    world.start("running")
+    world.wait(between_milliseconds)
+    world.submit("large", cpu=4)
+    world.submit("small")
+    assert world.shown("large", "small") == "Capacity BehindHead"
+
+
 def test_no_bypass_is_strict_order():
     world = World(maxBypass=0)
     world.start("running")
