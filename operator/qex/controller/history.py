@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 
@@ -58,8 +59,11 @@ class History:
             except (ValueError, LookupError, TypeError) as error:
                 await self._set_aside(shard, data, error)
 
-    def learn(self, lineage: Key, past: Past) -> None:
-        shard = self._keep(lineage, past)
+    def learn(self, lineage: Key, lesson: Callable[[Past], Past]) -> None:
+        before = self.pasts.get(lineage) or Past()
+        if (after := lesson(before)) == before:
+            return
+        shard = self._keep(lineage, after)
         self._unsaved.add(shard)
         self._backlog.add(Lane.HISTORY, _name(shard), partial(self._save, shard))
 

@@ -93,7 +93,7 @@ class World:
             case decisions.Notify(job):
                 queue = self.store.queues.objects.get(("", job.queue_name))
                 self.notifier.notify(job, queue.spec.on_stop if queue else None)
-            case decisions.Learn(lineage, past):
-                self.history.learn(lineage, past)
+            case decisions.Learn(lineage, lesson):
+                self.history.learn(lineage, lesson)
             case _:
                 assert_never(action)

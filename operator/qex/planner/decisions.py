@@ -1,5 +1,6 @@
 """What a pass decides. Nothing here has happened yet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -89,8 +90,10 @@ class Notify:
 
 @dataclass(frozen=True, slots=True)
 class Learn:
+    """A change to the history, not its result: the endings of one pass are stored in any order."""
+
     lineage: Key
-    past: Past
+    lesson: Callable[[Past], Past]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A pass in progress: the snapshot as its decisions so far would leave it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,9 +9,8 @@ from qex.api.job import Job
 from qex.api.queue import BackendName, JobDefaults, Queue, QueueSpec
 from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
 from qex.planner import statuses
-from qex.planner.decisions import Action, Event, Learn, Notify, Plan, Update
+from qex.planner.decisions import Action, Event, Notify, Plan, Update
 from qex.planner.endings import Outcome
-from qex.planner.history import Past
 from qex.planner.snapshot import Snapshot
 from qex.planner.waits import Wait
 from qex.planner.workloads import Role, Workload
@@ -52,7 +51,6 @@ class Draft:
         """Those that run, and the runners that have ended."""
         self.sweeping = self._is_time_to_sweep()
         """Whether this pass reads every finished job."""
-        self.learned: dict[Key, Past] = {}
         self._causes: dict[Key, set[Key]] = {}
 
     def _is_time_to_sweep(self) -> bool:
@@ -154,13 +152,6 @@ class Draft:
         job = statuses.ended(job, outcome, self.now, notify=notify, **fields)
         warning = outcome.phase not in (Phase.SUCCEEDED, Phase.CANCELLED)
         return self.commit(job, Event(job, outcome.phase, outcome.message, warning), *then, *[Notify(job)] * notify)
-
-    def learn(self, job: Job, lesson: Callable[[Past], Past]) -> list[Action]:
-        """Builds on what other jobs of its lineage have taught in this pass."""
-        lineage = job.namespace, job.spec.lineage
-        past = self.learned.get(lineage) or self.snapshot.history.get(lineage) or Past()
-        self.learned[lineage] = lesson(past)
-        return [Learn(lineage, self.learned[lineage])] if self.learned[lineage] != past else []
 
     def set_status(self, resource: R, **changes: Any) -> R:
         resource = self.current(resource)

@@ -86,7 +86,7 @@ def _follow(draft: Draft, job: Job, all_seen: dict[int, WorkflowJob] | None) -> 
             endings.on_github(seen.conclusion, seen.ref.url),
             draft.snapshot.measured.get(runner or "", Run()),
         )
-        learn = results.learn_from_success(draft, job, run) if outcome.phase is Phase.SUCCEEDED else []
+        learn = [results.learn_from_success(job, run)] if outcome.phase is Phase.SUCCEEDED else []
         fields = {"runner": runner, "started_at": started_at, "attempts": int(bool(runner))}
         draft.finish(job, outcome, *learn, peak=results.peak_of(run), **fields)
     elif seen.status == "in_progress" and job.status.phase is not Phase.RUNNING:

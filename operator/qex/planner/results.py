@@ -9,7 +9,7 @@ from qex.api.quantities import MEMORY, MIB, Resources, readable
 from qex.api.reasons import Phase, Reason
 from qex.api.text import one_line, printable
 from qex.planner import backoff, caches, endings, expiry, statuses
-from qex.planner.decisions import Action, Event, Remove
+from qex.planner.decisions import Action, Event, Learn, Remove
 from qex.planner.draft import Draft
 from qex.planner.history import Run, rounded_up
 from qex.planner.needs import Need, Needs
@@ -81,8 +81,8 @@ def peak_of(run: Run) -> Resources | None:
     return Resources({name: rounded_up(name, amount) for name, amount in run.known().items()}) or None
 
 
-def learn_from_success(draft: Draft, job: Job, run: Run) -> list[Action]:
-    return draft.learn(job, lambda past: past.after_success(run))
+def learn_from_success(job: Job, run: Run) -> Learn:
+    return Learn((job.namespace, job.spec.lineage), lambda past: past.after_success(run))
 
 
 def take_back(draft: Draft, job: Job, workload: Workload | None, delay: tuple[Reason, str] | None = None) -> None:
@@ -140,15 +140,15 @@ def _out_of_memory(draft: Draft, needs: Needs, job: Job, admission: Admission, a
     wanted = rounded_up(MEMORY, limit * defaults.oom_growth)
     ceiling = need.account.ceiling(need.template).get(MEMORY, wanted) if isinstance(need, Need) else wanted
     grown = min(wanted, ceiling // MIB * MIB)
-    learn = draft.learn(job, lambda past: past.after_kill(max(grown, limit)))
+    learn = Learn((job.namespace, job.spec.lineage), lambda past: past.after_kill(max(grown, limit)))
     if grown > limit and retries.out_of_memory < job.spec.retry_limit(job.spec.oom_retries, defaults.oom_retries):
         cause = (
             f"Killed at its memory limit of {readable(MEMORY, limit)}; the next attempt gets {readable(MEMORY, grown)}."
         )
         used = retries.but(out_of_memory=retries.out_of_memory + 1, start=0)
-        _requeue(draft, job, cause, *learn, grown_memory=grown, retries=used)
+        _requeue(draft, job, cause, learn, grown_memory=grown, retries=used)
     else:
-        draft.finish(job, endings.out_of_memory(job, limit, could_grow=grown > limit), *learn, finished_at=at)
+        draft.finish(job, endings.out_of_memory(job, limit, could_grow=grown > limit), learn, finished_at=at)
 
 
 def _failed(draft: Draft, job: Job, at: float) -> None:
@@ -162,11 +162,11 @@ def _failed(draft: Draft, job: Job, at: float) -> None:
 
 
 def _succeeded(draft: Draft, job: Job, run: Run, at: float) -> None:
-    learn = learn_from_success(draft, job, run)
+    learn = learn_from_success(job, run)
     if (job.status.outputs or {}).get("changeRequest") and handout.pins(job) and not job.status.moves_pin:
         message = "Its change request pins work that is not released yet."
         draft.commit(
-            statuses.moved(job, Phase.AWAITING_RELEASE, Reason.RELEASE, message, draft.now, keeps_locks=False), *learn
+            statuses.moved(job, Phase.AWAITING_RELEASE, Reason.RELEASE, message, draft.now, keeps_locks=False), learn
         )
     else:
-        draft.finish(job, endings.succeeded(job), *learn, finished_at=at)
+        draft.finish(job, endings.succeeded(job), learn, finished_at=at)

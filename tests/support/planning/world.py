@@ -14,7 +14,7 @@ from qex.api.reasons import FINAL, Phase
 from qex.api.release_target import ReleaseTarget
 from qex.planner import decisions as do
 from qex.planner import statuses
-from qex.planner.history import Run
+from qex.planner.history import Past, Run
 from qex.planner.outside import Observation
 from qex.planner.plan import plan
 from qex.planner.snapshot import Carry, Snapshot
@@ -267,5 +267,5 @@ class World:
                 del jobs[job.key]
             case do.Notify(job):
                 self.store(jobs[job.key].with_status(notify=False))
-            case do.Learn(lineage, past):
-                self.snapshot.history[lineage] = past
+            case do.Learn(lineage, lesson):
+                self.snapshot.history[lineage] = lesson(self.snapshot.history.get(lineage) or Past())
