@@ -9,7 +9,6 @@ from dataclasses import replace
 from importlib import import_module
 
 import pytest
-import yaml
 
 from qex.api.pod import EnvVar
 from qex.api.quantities import MIB, Resources
@@ -172,14 +171,6 @@ class Driver:
     def prints(self, name, text):
         self.running(name)
         eventually(lambda: text in self.log(name), PATIENCE)
-
-
-def kubeconfig_of(cluster, namespace, service_account, folder):
-    token = cluster.kubectl("create", "token", "--namespace", namespace, service_account).stdout.strip()
-    config = yaml.safe_load(cluster.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": token}
-    (folder / "kubeconfig").write_text(yaml.safe_dump(config))
-    return folder / "kubeconfig"
 
 
 def on(*kinds):

@@ -68,6 +68,11 @@ class Cluster:
     def qex(self, *args, env=None, **options):
         return run([sys.executable, "-m", "qex", *args], env=self.env | (env or {}), **options)
 
+    def kubeconfig_of(self, namespace, service_account, folder):
+        token = self.kubectl("create", "token", "--namespace", namespace, service_account).stdout.strip()
+        (folder / "kubeconfig").write_text(self.kubeconfig.read_text().replace(self.plane.token, token))
+        return folder / "kubeconfig"
+
     def request(self, method, path, **options):
         response = self._http.request(method, self.url + path, **{"timeout": 60} | options)
         if not response.ok:

@@ -67,9 +67,7 @@ class Space:
         self.kubectl("create", "rolebinding", "reader", "--role=reader", who)
         self.kubectl("create", "clusterrole", self.name, "--verb=get,list", "--resource=qexqueues")
         self.kubectl("create", "clusterrolebinding", self.name, f"--clusterrole={self.name}", who)
-        token, kubeconfig = self.kubectl("create", "token", "default").stdout.strip(), folder / "reader"
-        kubeconfig.write_text(self.cluster.kubeconfig.read_text().replace(self.cluster.plane.token, token))
-        return {"KUBECONFIG": str(kubeconfig)}
+        return {"KUBECONFIG": str(self.cluster.kubeconfig_of(self.name, "default", folder))}
 
     def events(self, name):
         """The object's Events, as reason and message."""

@@ -1,5 +1,6 @@
 """The parts of a Pod that qex's kinds borrow, and what scheduling needs to know of a Pod template."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -131,6 +132,17 @@ class _Affinity(Record):
     node_affinity: _NodeAffinity = _NodeAffinity()
 
 
+def init_requests(containers: Iterable[tuple[Resources, str | None]]) -> tuple[Resources, Resources]:
+    """From each init container's requests and restart policy: what stays as sidecars, and the peak on the way."""
+    sidecars = peak = NOTHING
+    for requests, restart_policy in containers:
+        together = Resources.total((sidecars, requests))
+        if restart_policy == "Always":
+            sidecars = together
+        peak = peak.at_least(together)
+    return sidecars, peak
+
+
 class PodShape(Record):
     """Where a Pod may go, and what it needs beside the job's own container."""
 
@@ -148,12 +160,7 @@ class PodShape(Record):
 
     @cached_property
     def _requests(self) -> tuple[Resources, Resources]:
-        sidecars = peak_before = NOTHING
-        for container in self.init_containers:
-            together = Resources.total((sidecars, container.requests))
-            if container.restart_policy == "Always":
-                sidecars = together
-            peak_before = peak_before.at_least(together)
+        sidecars, peak_before = init_requests((each.requests, each.restart_policy) for each in self.init_containers)
         return Resources.total((sidecars, *(each.requests for each in self.containers))), peak_before
 
     @property

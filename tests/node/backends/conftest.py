@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 import yaml
 
-from support.backends import Driver, kubeconfig_of
+from support.backends import Driver
 from support.chart import CHART, IMAGE, helm
 from support.space import Space
 
@@ -46,7 +46,7 @@ def chart_account(cluster, tmp_path_factory):
         if each and each["metadata"]["name"] in wanted and each["kind"].startswith(kinds)
     )
     cluster.kubectl("apply", "--filename=-", input=manifests)
-    yield kubeconfig_of(cluster, "default", f"{name}-qex", tmp_path_factory.mktemp("account"))
+    yield cluster.kubeconfig_of("default", f"{name}-qex", tmp_path_factory.mktemp("account"))
     cluster.kubectl("delete", "--filename=-", input=manifests)
 
 

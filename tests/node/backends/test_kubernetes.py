@@ -19,7 +19,7 @@ from qex.backends.kubernetes import KubernetesBackend
 from qex.kube.client import ApiError, Kube
 from qex.kube.secrets import Secrets
 from qex.planner.workloads import Cause, Role, State, Tag
-from support.backends import PATIENCE, Driver, kubeconfig_of, on
+from support.backends import PATIENCE, Driver, on
 from support.sandbox import BUSYBOX, NODE
 from support.space import Space
 from support.waiting import eventually
@@ -280,7 +280,7 @@ def test_an_operator_that_may_neither_exec_nor_make_secrets_says_so(driver):
         "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--serviceaccount={space.name}:limited"
     )
     with TemporaryDirectory() as folder:
-        kubeconfig = kubeconfig_of(space.cluster, space.name, "limited", Path(folder))
+        kubeconfig = space.cluster.kubeconfig_of(space.name, "limited", Path(folder))
         with closing(Driver("kubernetes", space, None, kubeconfig=kubeconfig)) as driver:
             launch = driver.job("true", name=driver.running(driver.launch(driver.runner())).name)
             driver.hand_over(launch)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qex.api.durations import parse_time
+from qex.api.pod import init_requests
 from qex.api.quantities import NOTHING, Resources
 from qex.backends.kubernetes.reading import FINISHED
 from qex.kube.client import NODES, Raw
@@ -46,12 +47,8 @@ def _shared(amounts: tuple[tuple[str, int], ...]) -> Resources:
 
 def _requests(spec: Raw) -> Resources:
     """As the scheduler counts them."""
-    sidecars = peak_before = NOTHING
-    for container in spec.get("initContainers") or ():
-        together = Resources.total((sidecars, _own_requests(container)))
-        if container.get("restartPolicy") == "Always":
-            sidecars = together
-        peak_before = peak_before.at_least(together)
+    first = spec.get("initContainers") or ()
+    sidecars, peak_before = init_requests((_own_requests(each), each.get("restartPolicy")) for each in first)
     containers = Resources.total((sidecars, *map(_own_requests, spec["containers"]))).at_least(peak_before)
     return Resources.total((containers | _own_requests(spec), _amounts(spec.get("overhead")), {"pods": 1}))
 

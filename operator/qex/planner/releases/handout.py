@@ -3,17 +3,16 @@
 import json
 from fnmatch import fnmatchcase
 
+from qex.api.instructions import VALUES
 from qex.api.job import Job
 from qex.api.job_status import ReleaseRow
 from qex.api.queue import Adoption
 from qex.api.reasons import Answer
 from qex.planner.draft import Draft
 
-_VALUES = ("dependency", "repository", "branch", "commit", "target", "version")
-
 
 def values(row: ReleaseRow) -> dict[str, str]:
-    return {name: getattr(row, name) for name in _VALUES}
+    return {name: getattr(row, name) for name in VALUES}
 
 
 def adoption(draft: Draft, job: Job) -> Adoption:
