@@ -8,10 +8,13 @@ COPY hack/requirements.txt ./
 # py-rattler is large, and only fetches the programs of `qex up`.
 RUN python3 -m venv /opt/qex \
     && sed -i '/^py-rattler=/d' requirements.txt \
-    && /opt/qex/bin/pip install --no-deps --compile --requirement requirements.txt
+    && /opt/qex/bin/pip install --no-deps --no-compile --requirement requirements.txt
 COPY pyproject.toml README.md ./
 COPY operator operator
-RUN /opt/qex/bin/pip install --no-deps --compile . && /opt/qex/bin/pip uninstall --yes pip setuptools
+# Of the kubernetes package's typed API, 70 MB of source, only the few modules that qex imports are compiled.
+RUN /opt/qex/bin/pip install --no-deps --no-compile . && /opt/qex/bin/pip uninstall --yes pip setuptools \
+    && /opt/qex/bin/python -m compileall -q -x '/kubernetes/.*(api|models)/' /opt/qex/lib \
+    && /opt/qex/bin/python -I -c 'import qex.controller.service'
 
 FROM ${BASE}
 # Only a ReleaseTarget's `git` probe needs git.
