@@ -1,5 +1,6 @@
 """The `qex` program. A command's module is imported only when it runs, so that `qex --help` is quick."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -47,6 +48,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Modules and listed objects live long, and Python's default would walk them again and again.
+        gc.set_threshold(20_000, 20, 50)
         names = vars(import_module(f"qex.cli.{COMMANDS[cmd_name][0]}"))
         command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
         return command

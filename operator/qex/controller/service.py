@@ -111,9 +111,7 @@ def _probe(problem: Callable[[], str | None]) -> Handler:
 
 async def serve(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. It raises if any part dies, or if another replica has taken over."""
-    # The store is large and long-lived, and Python's default would walk it again and again.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 50)
+    gc.freeze()  # what has been imported stays
     async with (
         Web(settings.allowed_hosts) as outside,
         await Kube.connect(settings.kubeconfig, settings.context) as kube,
