@@ -66,7 +66,7 @@ def build_base(rootfs):
     (rootfs / "wheels").mkdir()
     for distribution in needed:
         repack(distribution, rootfs / "wheels")
-    sandbox.import_image(BASE, rootfs, "ENV PATH=/bin PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels")
+    sandbox.import_image(BASE, rootfs, "ENV PATH=/bin PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels", for_kubelet=False)
 
 
 def build(name=IMAGE):

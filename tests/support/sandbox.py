@@ -115,11 +115,12 @@ def share_image(*names):
     shell('docker save "$@" | ctr --namespace k8s.io images import -', *names)
 
 
-def import_image(name, rootfs, *changes):
-    """Make an image of a folder, in both runtimes. `changes` are Dockerfile lines, such as `USER 1000`."""
+def import_image(name, rootfs, *changes, for_kubelet=True):
+    """Make a Docker image of a folder. `changes` are Dockerfile lines, such as `USER 1000`."""
     options = [f"--change={change}" for change in changes]
     shell('tar -C "$1" -c . | docker import "${@:3}" - "$2"', rootfs, name, *options)
-    share_image(name)
+    if for_kubelet:
+        share_image(name)
 
 
 def busybox_rootfs(folder):

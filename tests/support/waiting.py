@@ -4,14 +4,16 @@ import time
 from datetime import datetime
 
 TIMEOUT = 60
+_SLOWEST_POLL = 0.4  # a long wait most often means a busy machine, which polling makes busier
 
 
 def eventually(check, timeout=TIMEOUT, interval=0.1):
     """Call `check` until it returns something true, and return that. A failed assertion means "not yet"."""
     __tracebackhide__ = True
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while True:
-        last_try = time.monotonic() >= deadline
+        waited = time.monotonic() - began
+        last_try = waited >= timeout
         try:
             if result := check():
                 return result
@@ -20,7 +22,7 @@ def eventually(check, timeout=TIMEOUT, interval=0.1):
                 raise
         if last_try:
             raise AssertionError(f"{check} still gave {result!r} after {timeout} s")
-        time.sleep(interval)
+        time.sleep(max(interval, min(waited / 5, _SLOWEST_POLL)))
 
 
 def seconds(timestamp):

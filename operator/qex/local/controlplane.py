@@ -175,7 +175,7 @@ class ControlPlane:
                 # On etcd 3.4 a watch that names no resourceVersion fails unless progress is reported often.
                 "--experimental-watch-progress-notify-interval=500ms",
             ],
-            env={},  # etcd takes ETCD_* variables for options
+            env={name: value for name, value in os.environ.items() if not name.startswith("ETCD_")},  # its options
         )
 
     def _start_api_server(self, pods: PodNetwork | None) -> None:
