@@ -122,7 +122,8 @@ class Daemon:
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
                 deadline = time.monotonic() + grace
-                while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                # It shows as a zombie once its first thread has ended, but its ports are held until the last has.
+                while process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1):
                     if time.monotonic() >= deadline:
                         process.kill()
                     time.sleep(POLL_INTERVAL)
