@@ -144,7 +144,7 @@ async def fresh_rig():
         (folder / "plane").mkdir()
         plane = ControlPlane(folder / "plane")
         stack.callback(plane.stop)
-        await asyncio.to_thread(plane.start)  # the first time, it fetches the programs in an event loop of its own
+        plane.start()
         cluster = Cluster(plane, backend="kubernetes")
         cluster.env.pop("DOCKER_HOST", None)
         cluster.install_crds()

@@ -1,8 +1,8 @@
 """The Kubernetes programs: conda-forge's builds, fetched once into the user's cache."""
 
-import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +10,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from qex.local import LocalError
-
-USE_KIND = """\
-Use a cluster in Docker instead. From a checkout of qex:
-  kind create cluster
-  kubectl apply --server-side -f crds/
-  qex operator"""
 
 
 @dataclass(frozen=True)
@@ -43,37 +37,18 @@ def ensure(toolset: Toolset = KUBERNETES) -> Path:
         with FileLock(prefix.parent / "fetch.lock"):
             if not complete.exists():
                 shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted fetch left
-                asyncio.run(_fetch(toolset, prefix))
+                _fetch(toolset, prefix)
                 complete.touch()
     return prefix / "bin"
 
 
-async def _fetch(toolset: Toolset, prefix: Path) -> None:
-    import rattler  # large, and needed only once
-    from rattler import exceptions
-
+def _fetch(toolset: Toolset, prefix: Path) -> None:
     channel = os.environ.get("QEX_CONDA_CHANNEL") or "conda-forge"
-    downloads = prefix.parent / "downloads"
     print(f"Fetching {toolset.folder} from {channel} into {prefix}. This happens once.", file=sys.stderr)
+    command = [sys.executable, "-P", "-m", "qex.local.fetch", str(prefix), channel, *toolset.packages]
     try:
-        records = await rattler.solve(
-            [channel],
-            toolset.packages,
-            gateway=rattler.Gateway(cache_dir=downloads),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        megabytes = sum(record.size or 0 for record in records) // 10**6
-        print(f"Downloading {len(records)} packages, {megabytes} MB.", file=sys.stderr)
-        await rattler.install(records, prefix, cache_dir=downloads, execute_link_scripts=False)
-    except exceptions.SolverError as error:
-        raise LocalError(
-            f"{channel} has no build of {toolset.folder} for this machine ({rattler.Subdir.current()}).\n"
-            f"{str(error).strip()}\n{USE_KIND}"
-        ) from error
-    except (exceptions.GatewayError, exceptions.InstallerError, exceptions.InvalidChannelError) as error:
-        raise LocalError(
-            f"Could not fetch from {channel}: {error}\n"
-            "Check the network and the free disk space, or set QEX_CONDA_CHANNEL to a mirror's URL."
-        ) from error
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     finally:
-        shutil.rmtree(downloads, ignore_errors=True)
+        shutil.rmtree(prefix.parent / "downloads", ignore_errors=True)
+    if done.returncode:
+        raise LocalError(done.stdout.strip() or f"The fetch ended with code {done.returncode}. Try again.")
