@@ -8,7 +8,7 @@ from support.cluster import Cluster
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    plane = ControlPlane(tmp_path_factory.mktemp("cluster"))
+    plane = ControlPlane(tmp_path_factory.mktemp("cluster"), progress_interval="5s")
     try:
         plane.start()
         cluster = Cluster(plane, backend="process")

@@ -187,7 +187,7 @@ def start_node(plane):
 
 
 def start():
-    plane = ControlPlane(home())
+    plane = ControlPlane(home(), progress_interval="5s")
     plane.start(PodNetwork(NODE_ADDRESS, 443))
     plane.start_controllers("*,-node-lifecycle-controller")
     if has_node():

@@ -33,8 +33,13 @@ class PodNetwork:
 class ControlPlane:
     """All of its state is in `home`, so any process can take over from the one that started it."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, progress_interval: str = "500ms") -> None:
+        """On etcd 3.4, a watch that names no resourceVersion fails unless progress is reported often.
+
+        That costs a tenth of a core, which a cluster with no such watches can save.
+        """
         self.home = home
+        self._progress_interval = progress_interval
         self.kubeconfig = home / "kubeconfig"
         self.etcd = Daemon(home, "etcd")
         self.api_server = Daemon(home, "kube-apiserver")
@@ -172,8 +177,7 @@ class ControlPlane:
                 # A lone member has nobody to wait for before it elects itself.
                 "--heartbeat-interval=20",
                 "--election-timeout=200",
-                # On etcd 3.4 a watch that names no resourceVersion fails unless progress is reported often.
-                "--experimental-watch-progress-notify-interval=500ms",
+                f"--experimental-watch-progress-notify-interval={self._progress_interval}",
             ],
             env={name: value for name, value in os.environ.items() if not name.startswith("ETCD_")},  # its options
         )
