@@ -11,8 +11,11 @@ from contextlib import contextmanager
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from qex.api.pod import Template
 from qex.api.reasons import Reason
+from qex.backends.docker import engine
 from support import sandbox
 from support.backends import PATIENCE, on
 
@@ -128,3 +131,15 @@ def test_a_private_image_needs_a_pull_secret(driver):
         driver.space.kubectl("create", "secret", "docker-registry", "login", *login)
         template = Template({"spec": {"imagePullSecrets": [{"name": "login"}]}})
         assert driver.run(driver.job("true", image=registry.image, template=template)).ending.exit_code == 0
+
+
+@pytest.mark.parametrize("driver", ["docker"], indirect=True)  # after the others, whose pulls it would cut short
+def test_a_pull_that_stalls_is_given_up_and_tried_again(driver, monkeypatch):
+    with serving() as registry:
+        registry.flowing.clear()
+        monkeypatch.setattr(engine, "PULL_SILENCE", 3)
+        name = driver.launch(driver.job("true", image=registry.image))
+        assert "no progress" in driver.until(name, lambda workload: workload.problem).problem.message
+        monkeypatch.undo()
+        registry.flowing.set()
+        assert driver.ended(name).ending.exit_code == 0

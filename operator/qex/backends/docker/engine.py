@@ -24,6 +24,9 @@ T = TypeVar("T")
 ERRORS = (DockerException, OSError, urllib3.exceptions.HTTPError)
 """What a call may raise."""
 
+PULL_SILENCE = 300
+"""Seconds without progress after which a pull is given up."""
+
 _AT_ONCE = 12
 _TAR_HEADERS = 8192
 
@@ -50,6 +53,14 @@ def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
     return asyncio.wrap_future(future)
 
 
+class _Client(APIClient):
+    def send(self, request: Any, **options: Any) -> Any:
+        # The SDK and the engine would both wait for a pull for ever, and the job would not say so.
+        if "/images/create?" in request.path_url:
+            options["timeout"] = PULL_SILENCE
+        return super().send(request, **options)
+
+
 class Engine:
     def __init__(self, fence: Callable[[], None]) -> None:
         self.address = os.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
@@ -61,7 +72,7 @@ class Engine:
     async def connect(self) -> None:
         """Anew each time, for an engine that comes back may speak another version."""
         self._client = await in_thread(
-            lambda: APIClient(version="auto", max_pool_size=2 * _AT_ONCE, **kwargs_from_env(self._environment))
+            lambda: _Client(version="auto", max_pool_size=2 * _AT_ONCE, **kwargs_from_env(self._environment))
         )
 
     @property

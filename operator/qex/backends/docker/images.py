@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import orjson
 from docker import APIClient, auth
 from docker.errors import APIError, DockerException, NotFound
+from urllib3.exceptions import ReadTimeoutError
 
+from qex.api.durations import format_duration
 from qex.api.reasons import Reason
-from qex.backends.docker.engine import ERRORS, Engine, in_thread, words
+from qex.backends.docker.engine import ERRORS, PULL_SILENCE, Engine, in_thread, words
 from qex.backends.docker.template import Settings
 from qex.backends.interface import Surroundings
 from qex.backends.onehost.errors import NotYet, Refused
@@ -120,6 +122,8 @@ def _pull(client: APIClient, image: str, login: Raw | None) -> str | None:
         for progress in client.pull(image, stream=True, decode=True, auth_config=login):
             if "error" in progress:
                 return str(progress["error"])
+    except ReadTimeoutError:
+        return f"it made no progress for {format_duration(PULL_SILENCE)}"
     except (*ERRORS, ValueError) as error:
         return words(error)
     return None
