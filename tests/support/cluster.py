@@ -10,6 +10,7 @@ import requests
 import yaml
 
 from qex.local import tools
+from support import forked
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,7 +28,12 @@ def run(command, *, env=None, input="", check=True, timeout=120, cwd=None):
     __tracebackhide__ = True
     argv = [str(word) for word in command]
     done = subprocess.run(argv, env=env, input=input, capture_output=True, text=True, timeout=timeout, cwd=cwd)
-    assert not (check and done.returncode), f"{argv} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+    return _checked(done) if check else done
+
+
+def _checked(done):
+    __tracebackhide__ = True
+    assert not done.returncode, f"{done.args} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done
 
 
@@ -65,8 +71,9 @@ class Cluster:
     def kubectl(self, *args, env=None, **options):
         return run(["kubectl", *args], env=self.env | (env or {}), **options)
 
-    def qex(self, *args, env=None, **options):
-        return run([sys.executable, "-m", "qex", *args], env=self.env | (env or {}), **options)
+    def qex(self, *args, env=None, input="", check=True, timeout=120):
+        done = forked.qex(["qex", *map(str, args)], self.env | (env or {}), input, timeout)
+        return _checked(done) if check else done
 
     def kubeconfig_of(self, namespace, service_account, folder):
         token = self.kubectl("create", "token", "--namespace", namespace, service_account).stdout.strip()

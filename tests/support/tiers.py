@@ -17,7 +17,7 @@ import pytest
 from qex.local import LocalError, tools
 
 TESTS = Path("tests")
-SHARDS = {"node": 3, "apiserver": 3}  # slowest first; any other tier is one shard
+SHARDS = {"node": 2, "apiserver": 2, "local": 1}  # slowest first; any other tier is one shard
 ALONE = {"test_faults.py", "test_helm_install.py"}  # they upset the whole cluster, so they share none
 INHERITED = 10  # a class stands for about this many tests of support/every_*.py
 
@@ -110,7 +110,7 @@ def run_all(shards, jobs):
 def parse(words):
     parser = argparse.ArgumentParser(prog="hack/test", usage="hack/test [-j N] [TIER...] [-- PYTEST-ARGS]")
     parser.add_argument("tiers", nargs="*", metavar="TIER", help=f"of {', '.join(all_tiers())}; default: all")
-    parser.add_argument("-j", "--jobs", type=int, default=4, metavar="N", help="shards at once; default: 4")
+    parser.add_argument("-j", "--jobs", type=int, default=3, metavar="N", help="shards at once; default: 3")
     divide = words.index("--") if "--" in words else len(words)
     options = parser.parse_args(words[:divide])
     if unknown := set(options.tiers) - set(all_tiers()):

@@ -175,8 +175,7 @@ class ControlPlane:
                 f"--initial-cluster=default={peers}",
                 *mutual_tls,
                 # A lone member has nobody to wait for before it elects itself.
-                "--heartbeat-interval=20",
-                "--election-timeout=200",
+                "--election-timeout=500",
                 f"--experimental-watch-progress-notify-interval={self._progress_interval}",
             ],
             env={name: value for name, value in os.environ.items() if not name.startswith("ETCD_")},  # its options
