@@ -238,3 +238,20 @@ def test_a_hook_that_was_not_told_before_a_restart_is_told_after_it():
     world.store(world.decide().updates["ci", "a"].job)
     world.restart()
     assert ([each.job.name for each in world.did(Notify)], world.get(Job, "a")) == (["a"], None)
+
+
+def test_a_job_says_that_its_image_is_being_pulled_only_while_it_is(world):
+    world.backend.starts = False
+    world.submit("a")
+    world.change("a", pulling=True)
+    assert (world["a"].phase, world["a"].reason) == ("Starting", "PullingImage")
+    world.change("a", pulling=False)
+    assert world["a"].reason == "Admitted"
+
+
+def test_a_job_can_be_cancelled_while_its_backend_is_away(world):
+    world.start("a", "b")
+    world.backend.problem = "the engine does not answer"
+    world.backend.workloads.clear()
+    world.edit("a", cancel=True)
+    assert (world["a"].phase, world["b"].reason) == ("Cancelled", "MachineLost")

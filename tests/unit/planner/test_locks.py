@@ -82,3 +82,11 @@ def test_a_lock_is_shown_before_a_pause(world):
     world.submit("plain")
     world.submit("locked", locks=["db"])
     assert world.shown("plain", "locked") == "Paused Lock"
+
+
+def test_each_of_many_like_jobs_that_wait_for_room_keeps_its_place_for_its_own_lock(world):
+    world.start("running", cpu=3)
+    for lock in ("one", "two", "three"):
+        world.submit(f"large-{lock}", cpu=2, locks=[lock])
+    world.submit("small", locks=["three"])
+    assert world.shown("large-three", "small") == "Capacity Lock"

@@ -224,3 +224,10 @@ def test_a_count_is_stored_only_with_the_admission_that_raised_it(world):
     updates = world.decide().updates
     assert updates["ci", "small"].binding
     assert updates["ci", "large"].rests_on == {("ci", "small")}
+
+
+def test_an_event_says_once_that_room_is_now_kept(world):
+    world.start("running")
+    world.submit("large", cpu=4)
+    world.submit("a", "b", "c")
+    assert world.events("Reserved") == ["Passed 2 times: room is now kept for it."]

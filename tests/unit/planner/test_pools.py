@@ -9,21 +9,8 @@ from qex.planner.decisions import HandOver, Start
 from qex.planner.launch import NO_SHELL
 from qex.planner.workloads import Cause, Health, Problem
 from support.planning.builders import amounts, machine
+from support.planning.pools import SMALL, names, pooled
 from support.planning.world import World
-
-SMALL = {"runsOn": ["small"], "cpu": None}
-
-
-def pooled(world=None, *, name="small", cpu=1, slots=None, **pool):
-    world = world or World()
-    world.profile(name, cpu=cpu, slots=slots)
-    world.pool(name, **pool)
-    world.settle()
-    return world
-
-
-def names(runners):
-    return [runner.name for runner in runners]
 
 
 @pytest.mark.parametrize(
@@ -212,50 +199,6 @@ def test_no_runner_warms_under_pressure(world):
     assert pooled(world).runners() == []
 
 
-def test_a_job_evicts_a_runner_whose_room_it_needs_and_the_runner_comes_back():
-    world = pooled(warm=3)
-    world.backend.stops = False
-    world.submit("large", cpu=2)
-    world.submit("small", cpu=1, needs=["absent"])
-    assert "Idle runners are stopping" in world["large"].message
-    assert sum(runner.stopping for runner in world.runners()) == 1
-    world.backend.stops = True
-    world.settle()
-    assert (world.shown("large"), len(world.runners())) == ("Running", 2)
-    world.finish("large")
-    assert len(world.runners()) == 3
-
-
-def test_a_job_evicts_the_runners_of_its_own_profile_first():
-    world = pooled(pooled(name="a", cpu=2), name="z", cpu=2)
-    world.start("job", profile="z", cpu=2)
-    assert [runner.tag.pool for runner in world.runners()] == ["a"]
-
-
-def test_a_job_evicts_only_runners_that_give_what_it_lacks():
-    world = pooled(pooled(name="a"), slots=1)
-    kept = names(world.runners("a"))
-    world.start("cold", image="other:1", **SMALL)
-    assert names(world.runners()) == kept
-
-
-def test_no_runner_is_evicted_unless_together_they_are_enough():
-    world = pooled(warm=2)
-    world.start("busy", **SMALL)
-    idle = names(world.runners())
-    world.submit("large", cpu=4)
-    assert (world.shown("busy", "large"), names(world.runners())) == ("Running Capacity", idle)
-    world.finish("busy")
-    assert (world.shown("large"), world.runners()) == ("Running", [])
-
-
-def test_idle_runners_do_not_keep_an_oversized_job_waiting():
-    world = pooled()
-    world.submit("huge", cpu=8)
-    world.wait(3)
-    assert (world.shown("huge"), world.runners()) == ("Running", [])
-
-
 def _fail(world, how):
     (runner,) = names(world.runners("small"))
     match how:
@@ -324,3 +267,24 @@ def test_a_pool_and_its_profile_count_their_runners_and_jobs():
     for status in (world.status(Pool, "small"), world.status(Profile, "small")):
         assert (status.idle, status.busy, status.queued) == (1, 1, 1)
     assert [(each.slot, each.busy) for each in world.status(Pool, "small").runners] == [(1, True), (2, False)]
+
+
+def test_a_runner_on_a_lost_machine_holds_its_pool():
+    world = pooled()
+    (runner,) = world.runners()
+    world.change(runner.name, lost_since=world.now)
+    assert "stopped answering" in world.condition("Ready", Pool, "small").message
+
+
+def test_a_cold_start_whose_image_cannot_be_pulled_holds_its_pool():
+    world = pooled(warm=0)
+    world.backend.starts = False
+    world.submit("a", **SMALL)
+    world.change("a", problem=Problem(Reason.IMAGE_PULL, "no such image"))
+    world.submit("b", **SMALL)
+    assert (world.shown("b"), "no such image" in world["b"].message) == ("Backoff", True)
+
+
+def test_a_pool_whose_runners_fit_no_machine_says_so():
+    world = pooled(World(machines=[machine(memory="512Mi")]))
+    assert world.condition("Ready", Pool, "small").reason == "NoNodeFits"

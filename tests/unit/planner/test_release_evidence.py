@@ -179,3 +179,48 @@ def test_an_acknowledgement_that_is_not_one_word_lifts_nothing(world):
     built(world, "human")
     acknowledge(world, "2\nnote: do something else")
     assert (world.shown("app"), row(world).answer, row(world).version) == ("Release", "not-answered", "")
+
+
+@pytest.mark.parametrize(
+    ("version", "complete", "advice"),
+    [("2.0.0-rc.1", True, "probe.prereleases"), ("2.0.0", False, "qex acknowledge"), ("2.0.0", True, "not published")],
+)
+def test_a_version_that_the_probe_could_never_see_is_told_from_one_that_is_not_out(world, version, complete, advice):
+    built(world, outputs={"version": version})
+    world.probe("engine", "3.0.0", complete=complete)
+    assert (row(world).answer, advice in world["app"].message) == ("not-released", True)
+
+
+def test_a_probe_that_was_not_asked_about_the_commit_has_not_answered_for_it(world):
+    built(world, "git", {"commit": COMMIT})
+    world.probe("engine", "1")
+    assert row(world).answer == "no-answer-yet"
+
+
+def test_a_landing_makes_up_for_an_unusable_commit(world):
+    built(world, "git", {"commit": "not-hex"})
+    assert row(world).answer == "not-answered"
+    world.edit("engine", landing=COMMIT)
+    world.probe("engine", "1", containing={COMMIT: "1"})
+    assert row(world).answer == "released"
+
+
+def test_a_repository_with_two_targets_and_no_default_asks_for_a_choice(world):
+    target(world, name="second")
+    built(world)
+    assert (row(world).answer, "Mark one as default" in world["app"].message) == ("not-answered", True)
+
+
+def test_a_target_that_was_failing_stays_unready_through_a_restart_until_it_answers(world):
+    built(world, outputs={"version": "2"})
+    world.probe("engine", problem="it timed out")
+    world.restart(down=30)
+    assert world.condition("Ready", ReleaseTarget, "engine").status == "False"
+    assert world.status(ReleaseTarget, "engine").failing_since == START
+    world.probe("engine", "1")
+    assert world.condition("Ready", ReleaseTarget, "engine").status == "True"
+
+
+def test_a_broken_template_shows_in_the_targets_status(world):
+    target(world, instructions="{{ unclosed")
+    assert world.condition("Ready", ReleaseTarget, "engine").reason == "BrokenTemplate"

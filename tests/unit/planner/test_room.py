@@ -252,3 +252,7 @@ def test_no_job_is_rejected_for_a_share_of_machines_that_are_away():
     world = World(cpu="75%", machines=[], oversized="Reject")
     world.submit("a")
     assert world.shown("a") == "NoNodeFits"
+
+
+def test_a_queue_with_no_eligible_machine_is_not_ready():
+    assert World(nodeSelector={"role": "none"}).condition("Ready").reason == "NoMachine"
