@@ -1,4 +1,4 @@
-"""A program that installs conda packages: PREFIX CHANNEL PACKAGE...
+"""A program that installs conda packages: PREFIX DOWNLOADS CHANNEL PACKAGE...
 
 It has a process to itself because rattler's threads can crash an interpreter that is shutting down.
 """
@@ -19,9 +19,8 @@ Use a cluster in Docker instead. From a checkout of qex:
   qex operator"""
 
 
-async def fetch(prefix: Path, channel: str, packages: list[str]) -> str | None:
+async def fetch(prefix: Path, downloads: Path, channel: str, packages: list[str]) -> str | None:
     """What went wrong, if anything."""
-    downloads = prefix.parent / "downloads"
     try:
         records = await rattler.solve(
             [channel],
@@ -47,6 +46,7 @@ async def fetch(prefix: Path, channel: str, packages: list[str]) -> str | None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback: the parent hears of it too
-    problem = asyncio.run(fetch(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]))
+    _, prefix, downloads, channel, *packages = sys.argv
+    problem = asyncio.run(fetch(Path(prefix), Path(downloads), channel, packages))
     print(problem or "", flush=True)
     os._exit(1 if problem else 0)

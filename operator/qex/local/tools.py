@@ -44,11 +44,12 @@ def ensure(toolset: Toolset = KUBERNETES) -> Path:
 
 def _fetch(toolset: Toolset, prefix: Path) -> None:
     channel = os.environ.get("QEX_CONDA_CHANNEL") or "conda-forge"
+    downloads = prefix.parent / "downloads"
     print(f"Fetching {toolset.folder} from {channel} into {prefix}. This happens once.", file=sys.stderr)
-    command = [sys.executable, "-P", "-m", "qex.local.fetch", str(prefix), channel, *toolset.packages]
+    command = [sys.executable, "-P", "-m", "qex.local.fetch", str(prefix), str(downloads), channel, *toolset.packages]
     try:
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     finally:
-        shutil.rmtree(prefix.parent / "downloads", ignore_errors=True)
+        shutil.rmtree(downloads, ignore_errors=True)
     if done.returncode:
         raise LocalError(done.stdout.strip() or f"The fetch ended with code {done.returncode}. Try again.")
