@@ -72,3 +72,11 @@ def test_an_oversized_job_that_could_not_start_evicts_nobody(policy):
     world.submit("huge", cpu=8)
     world.wait(60)
     assert (world["huge"].phase, names(world.runners())) == ("Queued", before)
+
+
+def test_a_parked_job_evicts_nobody_from_an_idle_queue():
+    world = pooled(World(oversized="Park"))
+    before = names(world.runners())
+    world.submit("huge", cpu=8)
+    world.wait(60)
+    assert (world.shown("huge"), names(world.runners())) == ("Parked", before)

@@ -191,3 +191,11 @@ def test_a_queue_counts_as_paused_only_once_no_start_is_in_flight(world):
     world.backend.starts = True
     world.settle()
     assert world.condition("Paused").status == "True"
+
+
+def test_a_queue_says_that_it_is_paused_only_while_it_is(world):
+    seen = [world.condition("Paused").status]
+    for pause in ({}, None):
+        world.edit_queue(pause=pause)
+        seen.append(world.condition("Paused").status)
+    assert seen == ["False", "True", "False"]
