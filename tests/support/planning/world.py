@@ -258,7 +258,7 @@ class World:
                 del self.github.runners[workload.name]
                 self.backend.remove(workload.name)
             case do.SetFinalizer(pool, True):
-                self.edit_metadata(pool.name, Pool, finalizers=("qex.dev/drain",))
+                self.edit_metadata("/".join(pool.key), Pool, finalizers=("qex.dev/drain",))
             case do.SetFinalizer(pool, False):
                 del self.snapshot.pools[pool.key]
             case do.Create(job):

@@ -60,6 +60,8 @@ def test_an_unreadable_object_holds_only_the_jobs_that_refer_to_it(world, kind, 
     world.submit("held", **job)
     world.submit("other")
     assert world.shown("held", "other") == f"{reason} Running"
+    if kind is not Pool:  # a job finds its Pool by labels, which are not known
+        assert "not a quantity" in world["held"].message
     ready = world.condition("Ready", kind, "bad")
     assert (ready.status, "not a quantity" in ready.message) == ("False", True)
 
@@ -101,3 +103,10 @@ def test_a_reason_that_a_person_wrote_stays_on_one_line(world):
     world.edit_queue(pause={"reason": "one\ntwo\x1b[2J"})
     world.submit("a")
     assert "(one two\\x1b[2J)" in world["a"].message
+
+
+def test_a_running_job_whose_status_lost_its_attempt_ends_and_frees_its_room(world):
+    world.start("bad", cpu=4)
+    world.submit("next", cpu=4)
+    world.put(world.get(Job, "bad").with_status(admission=None))
+    assert (world.shown("bad", "next"), world["bad"].reason) == ("Failed Running", "Disrupted")

@@ -64,3 +64,21 @@ def test_a_reseed_copies_the_first_slot_to_the_others_after_it_has_run_a_job(wor
         world.finish(name)
     world.wait(86400)
     assert (seeded, tending(world)) == ([(2, True), (3, True)], [])
+
+
+def test_a_round_of_upkeep_goes_on_through_a_restart(world):
+    used(world, "a", upkeep=UPKEEP)
+    world.wait(3600)
+    (name,) = tending(world)
+    world.restart(down=60)
+    assert (tending(world), world.condition("Ready", Profile, "small").reason) == ([name], "Upkeep")
+    world.finish(name)
+    assert (tending(world), world.condition("Ready", Profile, "small").reason) == ([], "Ready")
+
+
+def test_upkeep_lets_a_job_that_waits_for_room_go_first(world):
+    used(world, "a", upkeep=UPKEEP)
+    world.start("filler", cpu=4)
+    world.submit("next", profile="small")
+    world.wait(3600)
+    assert (tending(world), world.shown("next")) == ([], "Capacity")

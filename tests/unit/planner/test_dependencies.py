@@ -171,3 +171,8 @@ def test_the_oldest_duplicate_takes_over_from_a_deleted_original(world):
     world.delete("first", Job)
     assert world.shown("second", "third") == "Running Duplicate"
     assert "Job second" in world["third"].message
+
+
+def test_a_job_that_needs_itself_is_told_so(world):
+    world.submit("a", needs=["a"])
+    assert "Job a waits for itself" in world["a"].message

@@ -80,3 +80,21 @@ def test_a_parked_job_evicts_nobody_from_an_idle_queue():
     world.submit("huge", cpu=8)
     world.wait(60)
     assert (world.shown("huge"), names(world.runners())) == ("Parked", before)
+
+
+def test_the_slot_of_an_evicted_runner_is_not_promised_twice():
+    world = pooled(World(cpu=8), slots=2, warm=2)
+    world.backend.stops = False
+    world.submit("a", "b", profile="small")
+    assert [runner.stopping for runner in world.runners()] == [True, True]
+
+
+def test_no_runner_is_evicted_for_a_job_that_must_wait_for_a_forced_one():
+    world = World(settle=0, machines=[machine(cpu=9)])
+    world.queue("other")
+    pooled(world, queue="other")
+    world.start("huge", cpu=8)
+    world.edit_queue(budget={"cpu": 16})
+    idle = names(world.runners())
+    world.submit("a")
+    assert (world.shown("a"), names(world.runners())) == ("Capacity", idle)

@@ -199,3 +199,13 @@ def test_a_queue_says_that_it_is_paused_only_while_it_is(world):
         world.edit_queue(pause=pause)
         seen.append(world.condition("Paused").status)
     assert seen == ["False", "True", "False"]
+
+
+def test_no_job_expires_in_a_pause_though_its_time_ran_out_before(full):
+    full.submit("a", maxQueueTime=5)
+    full.settle()
+    full.restart(down=10)
+    full.edit_queue(pause={})
+    assert full.shown("a") == "Paused"
+    full.edit_queue(pause=None)
+    assert full.shown("a") == "Expired"

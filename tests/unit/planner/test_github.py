@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from qex.api.job import Job
 from qex.api.pool import Pool
 from qex.planner.decisions import Deregister, Register
-from qex.planner.outside import Registration
+from qex.planner.outside import Registration, RepositoryView
 from support.planning.github import SOURCE
 from support.planning.world import World
 
@@ -178,3 +179,55 @@ def test_a_measured_runner_claims_the_largest_prediction_among_the_jobs_it_might
     mirrored(world, 12, name="test")
     assert [each.tag.claim["memory"] for each in world.runners()] == [460 * 2**20] * 2
     assert world.backend.launches[world.runners()[0].name].memory_limit == 2**30
+
+
+def test_a_job_that_is_running_does_not_size_the_next_runner():
+    world = served(queue={"admission": "Measured"})
+    for number in range(2):
+        mirrored(world, number, name="lint")
+        run_to_its_end(world, number, world.runners()[0].name, used={"memory": "100Mi"})
+    mirrored(world, 10, name="unknown")
+    world.github.assign(10, world.runners()[0].name)
+    mirrored(world, 11, name="lint")
+    assert [each.tag.claim["memory"] for each in world.runners()] == [2**30, 115 * 2**20]
+
+
+def test_a_job_outlasts_the_time_between_a_restart_and_the_first_poll():
+    world = served()
+    (job,) = mirrored(world, 1)
+    world.github.assign(1, world.runners()[0].name)
+    world.poll()
+    world.github.view = RepositoryView()
+    world.restart(down=30)
+    assert world.shown(job) == "Running"
+
+
+def test_a_job_with_no_pool_moves_to_the_namespace_of_a_new_pool_that_serves_it():
+    world = served()
+    (job,) = mirrored(world, 1, labels=["gpu"])
+    world.profile("other/gpu")
+    world.pool("other/gpu", profile="gpu", labels=["gpu"], github=SOURCE, warm=0)
+    assert (world.shown(f"other/{job}"), world.get(Job, job)) == ("RunnerStarting", None)
+
+
+def test_a_job_that_ended_with_its_pool_comes_back_with_the_pool():
+    world = served()
+    (job,) = mirrored(world, 1)
+    world.delete("small", Pool)
+    assert world.shown(job) == "Cancelled"
+    world.pool("small", github=SOURCE, warm=0)
+    assert world.shown(job) == "RunnerStarting"
+
+
+def test_a_runner_that_takes_a_job_ends_a_backoff():
+    world = served(warm=2)
+    world.poll()
+    failing, working = world.runners()
+    world.finish(failing.name, 1)
+    world.wait(1)
+    world.poll()
+    assert world.condition("Ready", Pool, "small").reason == "Backoff"
+    mirrored(world, 1)
+    world.github.assign(1, working.name)
+    world.poll()
+    assert world.condition("Ready", Pool, "small").reason == "Ready"

@@ -1,6 +1,7 @@
 """Locks, their line, and people's holds."""
 
 from support.planning.builders import amounts, at, machine
+from support.planning.pools import SMALL, pooled
 from support.planning.world import World
 
 
@@ -90,3 +91,11 @@ def test_each_of_many_like_jobs_that_wait_for_room_keeps_its_place_for_its_own_l
         world.submit(f"large-{lock}", cpu=2, locks=[lock])
     world.submit("small", locks=["three"])
     assert world.shown("large-three", "small") == "Capacity Lock"
+
+
+def test_a_job_that_an_idle_runner_could_take_keeps_its_place_though_no_slot_is_free():
+    world = pooled(slots=1)
+    world.start("holder", locks=["x"])
+    world.submit("both", locks=["x", "y"], **SMALL)
+    world.submit("one", locks=["y"])
+    assert world.shown("both", "one") == "Lock Lock"

@@ -231,3 +231,20 @@ def test_an_event_says_once_that_room_is_now_kept(world):
     world.submit("large", cpu=4)
     world.submit("a", "b", "c")
     assert world.events("Reserved") == ["Passed 2 times: room is now kept for it."]
+
+
+def test_only_the_first_of_two_blocked_jobs_is_passed(world):
+    world.start("running")
+    world.submit("first", "second", cpu=4)
+    world.submit("other", cpu=3.5)
+    world.start("small")
+    assert [world[name].passed_by for name in ("first", "second", "other")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(("names", "shown"), [("a", "BehindHead"), ("ab", "Running")])
+def test_a_machine_is_kept_for_the_head_only_if_no_other_would_do(names, shown):
+    world = World(cpu=64, gpu=1, maxBypass=0, machines=[machine(name, cpu=4, gpu=2) for name in names])
+    world.start("running", gpu=1)
+    world.submit("head", cpu=3, gpu=1)
+    world.submit("later", cpu=2)
+    assert world.shown("head", "later") == f"Capacity {shown}"

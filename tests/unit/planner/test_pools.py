@@ -256,6 +256,7 @@ def test_a_profile_launches_nothing_while_its_image_is_pulled(world):
     world.pool("small")
     world.submit("second", profile="small")
     assert (world.shown("second"), world.runners()) == ("PullingImage", [])
+    assert world.condition("Ready", Profile, "small").reason == "PullingImage"
     world.change("first", pulling=False)
     assert (world.shown("second"), len(world.runners())) == ("Starting", 1)
 
@@ -288,3 +289,24 @@ def test_a_cold_start_whose_image_cannot_be_pulled_holds_its_pool():
 def test_a_pool_whose_runners_fit_no_machine_says_so():
     world = pooled(World(machines=[machine(memory="512Mi")]))
     assert world.condition("Ready", Pool, "small").reason == "NoNodeFits"
+
+
+def test_no_runner_warms_on_a_machine_where_a_job_waits_for_another_queue():
+    world = World(cpu=8, machines=[machine(cpu=4)])
+    world.queue("other")
+    world.start("peer", cpu=2, queue="other")
+    world.submit("large", cpu=4)
+    assert (world.shown("large"), pooled(world).runners()) == ("Peer", [])
+
+
+def test_a_runner_that_does_not_come_up_in_time_holds_its_pool():
+    world = World(startTimeout=60)
+    world.backend.starts = False
+    (runner,) = pooled(world).runners()
+    world.change(runner.name, problem=Problem(Reason.UNSCHEDULABLE, "no node has the volume"))
+    world.wait(59)
+    waiting = world.condition("Ready", Pool, "small")
+    world.wait(1)
+    held = world.condition("Ready", Pool, "small")
+    assert (waiting.reason, held.reason, world.runners()) == ("Unschedulable", "Backoff", [])
+    assert "no node has the volume" in waiting.message and "no node has the volume" in held.message

@@ -224,3 +224,42 @@ def test_a_target_that_was_failing_stays_unready_through_a_restart_until_it_answ
 def test_a_broken_template_shows_in_the_targets_status(world):
     target(world, instructions="{{ unclosed")
     assert world.condition("Ready", ReleaseTarget, "engine").reason == "BrokenTemplate"
+
+
+def test_a_fetch_from_before_the_landing_leaves_the_answer_open_for_an_interval(world):
+    target(world)
+    world.probe("engine", "1")
+    world.wait(1)
+    built(world)
+    assert row(world).answer == "no-answer-yet"
+
+
+def test_a_consumed_target_of_no_repository_gets_a_baseline_too(world):
+    target(world, name="docs", repository=None)
+    world.submit("docs")
+    world.submit("app", needs=["docs"], consumes={"docs": "docs"}, adoption="published")
+    world.finish("docs")
+    world.probe("docs", "1")
+    assert row(world).answer == "not-released"
+    world.probe("docs", "1", "2")
+    assert row(world).version == "2"
+
+
+@pytest.mark.parametrize(("text", "latest", "answer"), [("2", "2", "released"), ("2 or so", None, "not-answered")])
+def test_an_acknowledged_target_shows_its_version_if_that_is_one_word(world, text, latest, answer):
+    target(world, "human")
+    world.submit("app", awaits=[{"target": "engine", "version": ">=2"}])
+    world.edit_metadata("engine", ReleaseTarget, annotations={"qex.dev/released": text})
+    assert (world.status(ReleaseTarget, "engine").latest, row(world).answer) == (latest, answer)
+
+
+def test_a_target_that_nobody_awaits_says_that_it_was_not_probed(world):
+    target(world)
+    assert world.condition("Ready", ReleaseTarget, "engine").reason == "NotProbed"
+
+
+def test_a_probe_runs_in_a_queue_that_exists(world):
+    target(world)
+    world.submit("a", queue="absent", awaits=[{"target": "engine", "version": "1"}])
+    world.submit("b", awaits=[{"target": "engine", "version": "1"}])
+    assert [wish.queue for wish in wishes(world)] == ["default"]

@@ -229,3 +229,13 @@ def test_a_draft_that_was_only_asked_for_is_left_to_a_person(world):
     world.submit("app", repository=APP, draft=True)
     world.finish("app", outputs=CHANGE)
     assert (world.shown("app"), "up to a person" in world["app"].message) == ("Succeeded", True)
+
+
+def test_a_job_that_moves_a_pin_is_told_of_that_release_while_a_person_still_owes_another(world):
+    target(world, "human", name="docs", repository=None)
+    world.submit("docs")
+    built(world, outputs=VERSION, adoption="fast", needs=["engine", "docs"], consumes={"docs": "docs"})
+    world.finish("docs")
+    world.finish("app", outputs=CHANGE)
+    world.probe("engine", "2.0.0")
+    assert (world["app"].attempts, handout(world)["note"].count("is released")) == (2, 1)

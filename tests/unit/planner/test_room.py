@@ -256,3 +256,14 @@ def test_no_job_is_rejected_for_a_share_of_machines_that_are_away():
 
 def test_a_queue_with_no_eligible_machine_is_not_ready():
     assert World(nodeSelector={"role": "none"}).condition("Ready").reason == "NoMachine"
+
+
+@pytest.mark.parametrize(("budget", "node"), [(4, 64), (64, 4)])
+@pytest.mark.parametrize(("cpu", "reason"), [(3, "BehindStart"), (4, "Capacity")])
+def test_a_start_is_blamed_only_by_a_job_that_fitted_before_it(budget, node, cpu, reason):
+    world = World(cpu=budget, machines=[machine(cpu=node)])
+    world.start("running")
+    world.submit("a")
+    world.submit("b", cpu=cpu)
+    world.step()
+    assert world.snapshot.jobs["ci", "b"].status.reason == reason
