@@ -107,6 +107,19 @@ def test_a_hold_is_unlimited_and_is_not_queue_time(world):
     assert world.shown("app") == "Expired"
 
 
+def test_a_hold_that_ends_in_a_pause_is_credited_once(world):
+    built(world, outputs=VERSION, maxQueueTime=60)
+    world.start("running", cpu=4)
+    world.edit_queue(pause={})
+    world.wait(3600)
+    world.probe("engine", "2.0.0")
+    world.edit_queue(pause=None)
+    world.wait(59)
+    assert world.shown("app") == "Capacity"
+    world.wait(1)
+    assert world.shown("app") == "Expired"
+
+
 def test_a_published_job_waits_for_every_release(world):
     target(world, name="docs", repository=None)
     built(world, outputs=VERSION, awaits=[{"target": "docs", "version": "1"}])
