@@ -44,6 +44,7 @@ def test_room_that_others_use_is_told_apart_also_far_back_in_line(cluster, space
     assert f"the jobs of Queue {other} use the room" in answer and "40th of 40" in answer and "theirs" in answer
 
     space.patch("QexQueue", own, {"spec": {"pause": {}}})
+    space.wait(own, "QexQueue", pausedSince=bool)
     space.cancel("theirs")
     space.wait("theirs", phase="Cancelled")
     container = {
@@ -53,6 +54,7 @@ def test_room_that_others_use_is_told_apart_also_far_back_in_line(cluster, space
         "resources": {"requests": most},
     }
     space.create("Pod", "foreign", containers=[container], nodeName=NODE)
+    space.wait("foreign", "Pod", phase="Running")
     space.patch("QexQueue", own, {"spec": {"pause": None}})
     assert NODE in space.wait("ours-0", reason="Machine")["message"]
     assert [pod["metadata"]["name"] for pod in space.list("Pod", labels="qex.dev/job!=theirs")] == ["foreign"]

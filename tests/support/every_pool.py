@@ -109,6 +109,7 @@ class EveryPool:
 
         def found_by_two_jobs(prefix):
             space.patch("QexQueue", space.queue_name, {"spec": {"pause": {}}})
+            space.wait(space.queue_name, "QexQueue", pausedSince=bool)
             for name in "ab":
                 space.job(f"{prefix}-{name}", profile="small", script=LIST_CACHE)
             space.wait(f"{prefix}-b", reason="Paused")

@@ -9,6 +9,7 @@ CACHE = {"mountPath": "/cache"}
 def test_the_tables_and_the_metrics_count_idle_busy_and_queued(pools, space, operator):
     pools.profile(slots=2)
     pools.pool()
+    pools.idle()  # or two runners start, and the job takes whichever is up first
     space.hold("one", runsOn=["small"])
     status = pools.wait(idle=1, busy=1)
     assert {(runner["slot"], runner["busy"]) for runner in status["runners"]} == {(1, True), (2, False)}

@@ -7,7 +7,7 @@ from qex.api.profile import Profile
 from qex.api.reasons import Reason
 from qex.planner.decisions import HandOver, Start
 from qex.planner.launch import NO_SHELL
-from qex.planner.workloads import Cause, Health, Problem
+from qex.planner.workloads import Cause, Health, Problem, State
 from support.planning.builders import amounts, machine
 from support.planning.pools import SMALL, names, pooled
 from support.planning.world import World
@@ -128,6 +128,16 @@ def test_a_job_waits_for_a_runner_that_is_on_its_way(world):
     pooled(world)
     world.submit("a", **SMALL)
     assert (world.shown("a"), "Pool small" in world["a"].message) == ("RunnerStarting", True)
+
+
+@pytest.mark.parametrize("slot", [1, 2])
+def test_a_waiting_job_takes_whichever_runner_is_up_first(world, slot):
+    world.backend.starts = False
+    pooled(world, slots=2)
+    world.submit("a", **SMALL)
+    starting = {runner.tag.slot: runner.name for runner in world.runners()}
+    world.change(starting[slot], state=State.RUNNING, started_at=world.now)
+    assert (world["a"].admission.slot, world["a"].runner) == (slot, starting[slot])
 
 
 def test_a_runner_beyond_warm_stops_after_its_idle_timeout():
