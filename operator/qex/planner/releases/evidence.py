@@ -31,7 +31,7 @@ _NOT_A_WORD = Finding(Answer.NOT_ANSWERED, "its acknowledgement is not one word.
 
 def _unusable_target(draft: Draft, row: ReleaseRow, target: ReleaseTarget | None) -> Finding | None:
     if not row.target:
-        advice = "Mark one as default, or name one in consumes."
+        advice = "Mark one as default, or delete this job and apply it with one in consumes."
         return Finding(Answer.NOT_ANSWERED, f"the repository has no single ReleaseTarget to choose. {advice}")
     if target is None:
         return Finding(Answer.NOT_ANSWERED, f"ReleaseTarget {row.target} does not exist. Apply it.")
