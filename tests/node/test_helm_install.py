@@ -1,13 +1,16 @@
 """The chart, really installed: the operator runs from its image, as Pods, with only the chart's permissions."""
 
 import pytest
+import yaml
 
-from support import image, sandbox
+from support import docs, image, sandbox
 from support.chart import CHART, helm
 from support.cluster import ROOT
+from support.github import StandIn
 from support.space import SMALL_CLAIM
 
 NAMESPACE = "qex-helm"
+WITH_SECRETS = "ci"
 OPERATOR = "app.kubernetes.io/name=qex"
 
 pytestmark = pytest.mark.timeout(900)  # the first test also builds the image
@@ -19,6 +22,8 @@ class Release:
         self.values = {
             "image": {"repository": repository, "tag": tag, "pullPolicy": "Never"},
             "defaultQueue": {"spec": {"maxBypass": 5}},
+            "allowedHosts": [sandbox.NODE_ADDRESS],
+            "secretNamespaces": [WITH_SECRETS],
         }
 
     def helm(self, *args, **options):
@@ -44,6 +49,7 @@ def release(cluster):
     cluster.kubectl("delete", "--ignore-not-found", "--filename", ROOT / "crds")  # the chart must bring them
     labels = {"pod-security.kubernetes.io/enforce": "restricted"}
     cluster.create({"kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}})
+    cluster.create({"kind": "Namespace", "metadata": {"name": WITH_SECRETS}})
     try:
         release.notes = release.deploy()
         yield release
@@ -72,6 +78,26 @@ def test_its_permissions_are_enough_for_a_warm_start(release, space):
     (runner,) = space.wait("linux", kind="Pool", idle=1)["runners"]
     space.job("warm", runsOn=["linux"])
     assert space.wait("warm", phase="Succeeded")["runner"] == runner["name"]
+    assert "forbidden" not in release.log().lower()
+
+
+def test_its_permissions_are_enough_for_the_github_pool_in_the_manual(release, cluster, space, eventually):
+    profile, pool = yaml.safe_load_all(docs.manifests(ROOT / "docs/how-to/github-actions.md")[0])
+    with StandIn(sandbox.NODE_ADDRESS) as github:
+        app = github.repository("acme/app")
+        profile["spec"] |= {"image": sandbox.BUSYBOX, "resources": SMALL_CLAIM}
+        pool["spec"] |= {"github": github.source(app), "queue": space.queue_name}
+        secret = {"kind": "Secret", "metadata": {"name": "github"}, "stringData": {"token": github.token}}
+        job = app.queue_job(["self-hosted", "small"])
+        for manifest in (secret, profile, pool):
+            cluster.create(manifest, WITH_SECRETS)
+        try:
+            eventually(lambda: job.conclusion == "success")
+        finally:
+            cluster.kubectl("--namespace", WITH_SECRETS, "delete", "pool", "app")
+        eventually(lambda: not app.runners)
+    eventually(lambda: not cluster.list("Pod", WITH_SECRETS))
+    eventually(lambda: [each["metadata"]["name"] for each in cluster.list("Secret", WITH_SECRETS)] == ["github"])
     assert "forbidden" not in release.log().lower()
 
 
