@@ -32,11 +32,13 @@ class Launch:
     backend: BackendName
     tag: Tag
     argv: tuple[str, ...] | None
-    """None for a warm runner, which waits for a hand-over."""
+    """None for a warm runner, which waits for a hand-over. Empty for the image's own entrypoint."""
     request: Resources
     """Of the job's own container. CPU is never limited."""
     memory_limit: int
     image: str | None = None
+    args: tuple[str, ...] = ()
+    """They follow `argv`, as in a Pod."""
     env: tuple[EnvVar, ...] = ()
     env_from: tuple[EnvFrom, ...] = ()
     secret_env: Mapping[str, str] = field(default_factory=dict, repr=False)

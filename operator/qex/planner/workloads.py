@@ -9,6 +9,7 @@ from qex.api.quantities import NOTHING, Resources
 from qex.api.queue import BackendName
 from qex.api.reasons import Reason
 from qex.api.sizes import Amounts
+from qex.planner.pod_rules import NO_RULES, PodRules
 
 
 class Role(StrEnum):
@@ -56,6 +57,10 @@ class Cause(Enum):
     """It never started, and trying again cannot help."""
     QUOTA = auto()
     """A ResourceQuota refused it."""
+    TURNED_AWAY = auto()
+    """Its node, or a webhook that does not answer, refused it before anything ran. Trying again may help."""
+    DEADLINE = auto()
+    """Kubernetes stopped it at the Pod's own activeDeadlineSeconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,10 @@ class Workload:
     lost_since: float | None = None
     """Its machine has not been heard from since then."""
     log_file: str | None = None
+    requested: Resources | None = None
+    """What the scheduler counts for its Pod as it was created, whoever added to it."""
+    pending: bool = False
+    """Its Pod has been asked for, and the API server has not answered yet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,3 +173,9 @@ class Site:
     problem: str | None = None
     """Why the backend cannot be reached. Meanwhile a missing workload proves nothing."""
     sample: Sample = Sample()
+    rules: Mapping[str, PodRules] = field(default_factory=dict)
+    """By namespace. One that is left out has `default_rules`."""
+    default_rules: PodRules = NO_RULES
+
+    def rules_of(self, namespace: str) -> PodRules:
+        return self.rules.get(namespace, self.default_rules)

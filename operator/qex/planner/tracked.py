@@ -1,0 +1,44 @@
+"""A map that remembers which keys have changed, so that a reader need not look at the others."""
+
+from collections.abc import Iterator, MutableMapping
+from typing import TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Tracked(MutableMapping[K, V]):
+    """It has one reader of its changes."""
+
+    def __init__(self) -> None:
+        self._entries: dict[K, V] = {}
+        self._changed: dict[K, None] = {}
+        # The inherited ones go through `__getitem__`, at several times the cost.
+        self.get = self._entries.get  # type: ignore[method-assign]
+        self.items = self._entries.items  # type: ignore[method-assign]
+        self.values = self._entries.values  # type: ignore[method-assign]
+
+    def take_changes(self) -> list[K]:
+        """The keys that were set or deleted since the last call."""
+        changed, self._changed = self._changed, {}
+        return list(changed)
+
+    def __getitem__(self, key: K) -> V:
+        return self._entries[key]
+
+    def __setitem__(self, key: K, value: V) -> None:
+        self._entries[key] = value
+        self._changed[key] = None
+
+    def __delitem__(self, key: K) -> None:
+        del self._entries[key]
+        self._changed[key] = None
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
