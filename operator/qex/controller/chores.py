@@ -68,7 +68,7 @@ class Chores:
         metadata = {"name": job.name, "ownerReferences": [_reference(owner)] if owner else None}
         body = {"apiVersion": API_VERSION, "kind": job.kind, "metadata": metadata, "spec": job.spec.wire()}
         try:
-            mirror.observe(await self._kube.create(mirror.endpoint.path(job.namespace), body))
+            mirror.observe(await self._kube.create(mirror.endpoint.path(job.namespace), body, fieldManager="qex"))
         except ApiError as error:
             if error.status == HTTPStatus.CONFLICT:
                 await mirror.refresh(self._kube, job.key)
