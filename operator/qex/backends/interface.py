@@ -42,7 +42,10 @@ class Backend(Protocol):
         """Returns once `site` has what was already running, or says why it cannot."""
 
     def site(self) -> Site:
-        """Cheap: its maps are live views, valid until the next `await`. Its `sample` is left empty."""
+        """Cheap: its maps are live views, valid until the next `await`. Its `sample` is left empty.
+
+        Its `workloads` is always the same `Tracked`, whose changes are the planner's to take.
+        """
 
     def launch(self, launch: Launch) -> None:
         """Creates the workload, unless one of that name exists."""
@@ -55,6 +58,9 @@ class Backend(Protocol):
 
     def set_releases(self, name: str, text: str) -> None:
         """Changes a running workload's $QEX_RELEASES in place, if it differs."""
+
+    def protect(self, name: str) -> None:
+        """A runner has found work of its own, so whatever drains machines should leave it alone."""
 
     def stop(self, name: str) -> None:
         """TERM, then KILL after the grace period. Its logs stay."""

@@ -20,6 +20,7 @@ from qex.backends.kubernetes.steps import Steps
 from qex.kube.client import EVENTS, PODS, ApiError, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.launch import Launch
+from qex.planner.tracked import Tracked
 from qex.planner.workloads import Cause, Role, Sample, Site, Workload
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class KubernetesBackend:
         self._kube = surroundings.kube
         self._changed = surroundings.changed
         self._records: dict[str, Record] = {}
-        self._workloads: dict[str, Workload] = {}
+        self._workloads: Tracked[str, Workload] = Tracked()
         self._tasks: dict[Record, asyncio.Task[None]] = {}
         self._creating: set[Record] = set()
         self._acting = False
@@ -94,6 +95,11 @@ class KubernetesBackend:
         record = self._records.get(name)
         if record and text != record.releases:
             record.releases = text
+            self._ask(record)
+
+    def protect(self, name: str) -> None:
+        if (record := self._records.get(name)) and not record.protect:
+            record.protect = True
             self._ask(record)
 
     def stop(self, name: str) -> None:

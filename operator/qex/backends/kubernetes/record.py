@@ -27,6 +27,7 @@ class Record:
     job: Launch | None = None
     """To be handed over."""
     releases: str | None = None
+    protect: bool = False
     stop: bool = False
     remove: bool = False
 

@@ -18,6 +18,7 @@ from qex.backends.interface import Surroundings
 from qex.backends.onehost.errors import Later, NotYet, Refused
 from qex.kube.mirror import Mirror
 from qex.planner.launch import Launch
+from qex.planner.tracked import Tracked
 from qex.planner.workloads import Cause, Ending, Machine, Role, Site, State, Tag, Workload
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class OneHostBackend(ABC):
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
         self._machines: dict[str, Machine] = {}
-        self._workloads: dict[str, Workload] = {}
+        self._workloads: Tracked[str, Workload] = Tracked()
         self._problem: str | None = None
         self._listed = asyncio.Event()
         self._errands: dict[str, _Errand] = {}
@@ -103,6 +104,9 @@ class OneHostBackend(ABC):
         if workload and not workload.ending and self._releases.get(name) != text:
             self._releases[name] = text
             self._order(name, Step.RELEASES, lambda: self._write_releases(name, text))
+
+    def protect(self, name: str) -> None:  # noqa: B027
+        """Nothing drains this machine."""
 
     def stop(self, name: str) -> None:
         workload = self._workloads.get(name)
