@@ -265,11 +265,13 @@ spec:
                     type: integer
                   ttlAfterFinished:
                     default: 1d
+                    description: '`never` keeps finished jobs.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
-                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
+                        never
+                      rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
                 type: object
                 default: {}
                 description: For what a job leaves out.

@@ -65,6 +65,14 @@ spec:
                 minItems: 1
                 type: array
                 description: The program and its arguments, passed on untouched.
+              args:
+                items:
+                  maxLength: 65536
+                  type: string
+                maxItems: 1024
+                type: array
+                description: They follow `command`, or without one the image's entrypoint. `[]` alone runs the image
+                  as it is.
               script:
                 maxLength: 65536
                 minLength: 1
@@ -345,9 +353,9 @@ spec:
                 maxLength: 32
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
-                  rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
-                description: 'When the finished job and its logs are deleted. Default: the Queue''s.'
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or never
+                  rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: 'When the finished job and its logs are deleted, or `never`. Default: the Queue''s.'
               repository:
                 maxLength: 255
                 pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
@@ -444,8 +452,12 @@ spec:
                 description: 'Set by the operator: this job tends one of its Profile''s caches.'
             type: object
             x-kubernetes-validations:
-            - message: write either command (a list of arguments) or script (text for sh -e), and not both
-              rule: '[has(self.command), has(self.script), has(self.github)].exists_one(x, x)'
+            - message: 'write either command (a list of arguments) or script (text for sh -e), and not both; or
+                args alone for the image''s own entrypoint, even if it is `args: []`'
+              rule: '[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github)].exists_one(x,
+                x)'
+            - message: 'a script takes no args: write them into it, or pass them in env'
+              rule: '!has(self.script) || !has(self.args)'
             - message: 'write either profile or runsOn, and not both: a Pool brings its own Profile'
               rule: '!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0'
             - message: 'each key of consumes must be a job in needs: add it there'
@@ -457,45 +469,47 @@ spec:
             - message: 'this field cannot be changed: delete the job and apply it again, or give it a new name'
               messageExpression: '!(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
                 : !has(oldSelf.command)) ? ''command cannot be changed: delete the job and apply it again, or give
-                it a new name'' : !(has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script))
-                ? ''script cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.image)
-                ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)) ? ''image cannot be changed:
-                delete the job and apply it again, or give it a new name'' : !(has(self.profile) ? has(oldSelf.profile)
-                && self.profile == oldSelf.profile : !has(oldSelf.profile)) ? ''profile cannot be changed: delete
-                the job and apply it again, or give it a new name'' : !(has(self.runsOn) ? has(oldSelf.runsOn) &&
-                self.runsOn == oldSelf.runsOn : !has(oldSelf.runsOn)) ? ''runsOn cannot be changed: delete the job
-                and apply it again, or give it a new name'' : !(has(self.env) ? has(oldSelf.env) && self.env ==
-                oldSelf.env : !has(oldSelf.env)) ? ''env cannot be changed: delete the job and apply it again, or
-                give it a new name'' : !(has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom
-                : !has(oldSelf.envFrom)) ? ''envFrom cannot be changed: delete the job and apply it again, or give
-                it a new name'' : !(has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir
-                : !has(oldSelf.workingDir)) ? ''workingDir cannot be changed: delete the job and apply it again,
-                or give it a new name'' : !(has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate
-                == oldSelf.podTemplate : !has(oldSelf.podTemplate)) ? ''podTemplate cannot be changed: delete the
-                job and apply it again, or give it a new name'' : !(has(self.queue) ? has(oldSelf.queue) && self.queue
-                == oldSelf.queue : !has(oldSelf.queue)) ? ''queue cannot be changed: delete the job and apply it
-                again, or give it a new name'' : !(has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs
-                : !has(oldSelf.needs)) ? ''needs cannot be changed: delete the job and apply it again, or give it
-                a new name'' : !(has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after))
-                ? ''after cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.locks)
-                ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) ? ''locks cannot be changed:
-                delete the job and apply it again, or give it a new name'' : !(has(self.timeout) ? has(oldSelf.timeout)
-                && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)) ? ''timeout cannot be changed: delete
-                the job and apply it again, or give it a new name'' : !(has(self.retries) ? has(oldSelf.retries)
-                && self.retries == oldSelf.retries : !has(oldSelf.retries)) ? ''retries cannot be changed: delete
-                the job and apply it again, or give it a new name'' : !(has(self.oomRetries) ? has(oldSelf.oomRetries)
-                && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)) ? ''oomRetries cannot be changed:
-                delete the job and apply it again, or give it a new name'' : !(has(self.disruptionRetries) ? has(oldSelf.disruptionRetries)
-                && self.disruptionRetries == oldSelf.disruptionRetries : !has(oldSelf.disruptionRetries)) ? ''disruptionRetries
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.pipeline)
-                ? has(oldSelf.pipeline) && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)) ? ''pipeline
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeKey)
-                ? has(oldSelf.dedupeKey) && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) ? ''dedupeKey
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeWindow)
-                ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow))
-                ? ''dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'' :
-                !(has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey))
-                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
+                it a new name'' : !(has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args))
+                ? ''args cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.script)
+                ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script)) ? ''script cannot
+                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.image) ? has(oldSelf.image)
+                && self.image == oldSelf.image : !has(oldSelf.image)) ? ''image cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.profile) ? has(oldSelf.profile) && self.profile
+                == oldSelf.profile : !has(oldSelf.profile)) ? ''profile cannot be changed: delete the job and apply
+                it again, or give it a new name'' : !(has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn
+                : !has(oldSelf.runsOn)) ? ''runsOn cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))
+                ? ''env cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.envFrom)
+                ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)) ? ''envFrom cannot
+                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.workingDir)
+                ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)) ?
+                ''workingDir cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.podTemplate)
+                ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate : !has(oldSelf.podTemplate))
+                ? ''podTemplate cannot be changed: delete the job and apply it again, or give it a new name'' :
+                !(has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)) ? ''queue
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.needs)
+                ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) ? ''needs cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.after) ? has(oldSelf.after)
+                && self.after == oldSelf.after : !has(oldSelf.after)) ? ''after cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.locks) ? has(oldSelf.locks) && self.locks
+                == oldSelf.locks : !has(oldSelf.locks)) ? ''locks cannot be changed: delete the job and apply it
+                again, or give it a new name'' : !(has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout
+                : !has(oldSelf.timeout)) ? ''timeout cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries
+                : !has(oldSelf.retries)) ? ''retries cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries
+                : !has(oldSelf.oomRetries)) ? ''oomRetries cannot be changed: delete the job and apply it again,
+                or give it a new name'' : !(has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries
+                == oldSelf.disruptionRetries : !has(oldSelf.disruptionRetries)) ? ''disruptionRetries cannot be
+                changed: delete the job and apply it again, or give it a new name'' : !(has(self.pipeline) ? has(oldSelf.pipeline)
+                && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)) ? ''pipeline cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.dedupeKey) ? has(oldSelf.dedupeKey)
+                && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) ? ''dedupeKey cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
+                && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow)) ? ''dedupeWindow cannot
+                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.learnKey) ?
+                has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) ? ''learnKey
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
                 ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) ?
                 ''repository cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.consumes)
                 ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes
@@ -509,22 +523,23 @@ spec:
                 : !has(oldSelf.upkeep)) ? ''upkeep cannot be changed: delete the job and apply it again, or give
                 it a new name'' : '''''
               rule: 'self == oldSelf || (has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
-                : !has(oldSelf.command)) && (has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script
-                : !has(oldSelf.script)) && (has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image
-                : !has(oldSelf.image)) && (has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile
-                : !has(oldSelf.profile)) && (has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn
-                : !has(oldSelf.runsOn)) && (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))
-                && (has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom))
-                && (has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir))
-                && (has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
-                : !has(oldSelf.podTemplate)) && (has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue
-                : !has(oldSelf.queue)) && (has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs :
-                !has(oldSelf.needs)) && (has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after))
-                && (has(self.locks) ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) &&
-                (has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout))
-                && (has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries))
-                && (has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries))
-                && (has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
+                : !has(oldSelf.command)) && (has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args))
+                && (has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script))
+                && (has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)) &&
+                (has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile))
+                && (has(self.runsOn) ? has(oldSelf.runsOn) && self.runsOn == oldSelf.runsOn : !has(oldSelf.runsOn))
+                && (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)) && (has(self.envFrom)
+                ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)) && (has(self.workingDir)
+                ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)) &&
+                (has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate : !has(oldSelf.podTemplate))
+                && (has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)) &&
+                (has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) && (has(self.after)
+                ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)) && (has(self.locks) ?
+                has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) && (has(self.timeout) ?
+                has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)) && (has(self.retries)
+                ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)) && (has(self.oomRetries)
+                ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)) &&
+                (has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
                 : !has(oldSelf.disruptionRetries)) && (has(self.pipeline) ? has(oldSelf.pipeline) && self.pipeline
                 == oldSelf.pipeline : !has(oldSelf.pipeline)) && (has(self.dedupeKey) ? has(oldSelf.dedupeKey) &&
                 self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) && (has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
@@ -1426,11 +1441,13 @@ spec:
                     type: integer
                   ttlAfterFinished:
                     default: 1d
+                    description: '`never` keeps finished jobs.'
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
-                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
+                        never
+                      rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
                 type: object
                 default: {}
                 description: For what a job leaves out.

@@ -19,7 +19,8 @@ Short = Annotated[str, Field(max_length=512)]
 Message = Annotated[str, Field(max_length=2048)]
 Url = Annotated[str, Field(max_length=2048, pattern=r"^https?://[^\x00-\x20\x7f]+$")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
-Argv = Annotated[tuple[Annotated[str, Field(max_length=65536)], ...], Field(min_length=1, max_length=1024)]
+Argument = Annotated[str, Field(max_length=65536)]
+Argv = Annotated[tuple[Argument, ...], Field(min_length=1, max_length=1024)]
 
 
 def rule(cel: str, message: str, **more: str) -> dict[str, str]:

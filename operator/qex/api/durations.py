@@ -1,5 +1,6 @@
 """Durations and timestamps. In memory both are float seconds, so the planner only does arithmetic."""
 
+import math
 import re
 from datetime import UTC, datetime
 from typing import Annotated
@@ -82,6 +83,28 @@ Period = Annotated[
     ),
 ]
 """A duration for which zero would make no sense."""
+
+NEVER = "never"
+
+
+def parse_lifetime(value: object) -> float:
+    if value in (NEVER, math.inf):
+        return math.inf
+    try:
+        return parse_duration(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, or {NEVER}") from None
+
+
+Lifetime = Annotated[
+    float,
+    BeforeValidator(parse_lifetime),
+    PlainSerializer(lambda seconds: NEVER if seconds == math.inf else format_duration(seconds)),
+    _schema(
+        f"type(self) == int ? self >= 0 : self == '{NEVER}' || self.matches('{_PATTERN}')", f"{_ADVICE}, or {NEVER}"
+    ),
+]
+"""A duration, or `never`, which is infinity in memory."""
 
 Time = Annotated[
     float,

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from qex.api.base import (
     AGE_COLUMN,
     SHORT_NAME,
+    Argument,
     Argv,
     Label,
     Model,
@@ -24,7 +25,7 @@ from qex.api.base import (
     rule,
     unchanged,
 )
-from qex.api.durations import Duration, Period
+from qex.api.durations import Duration, Lifetime, Period
 from qex.api.job_status import JobStatus
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.pod import EnvFrom, EnvVar, PodTemplate
@@ -37,7 +38,11 @@ from qex.api.sizes import Claim
 EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
 COMMIT = "[0-9a-fA-F]{7,64}"
 _LANDING = f"^({COMMIT}|https?://[!-~]+)$"
-_ONE_COMMAND = "write either command (a list of arguments) or script (text for sh -e), and not both"
+_ONE_COMMAND = (
+    "write either command (a list of arguments) or script (text for sh -e), and not both;"
+    " or args alone for the image's own entrypoint, even if it is `args: []`"
+)
+_NO_SCRIPT_ARGS = "a script takes no args: write them into it, or pass them in env"
 _ONE_SHAPE = "write either profile or runsOn, and not both: a Pool brings its own Profile"
 _IMMUTABLE = "cannot be changed: delete the job and apply it again, or give it a new name"
 _CONSUMES_NEEDS = "each key of consumes must be a job in needs: add it there"
@@ -69,7 +74,12 @@ class UpkeepJob(Model):
 def _spec_rules(schema: dict[str, Any]) -> None:
     fixed = [name for name in map(to_camel, JobSpec.model_fields) if name not in EDITABLE]
     schema |= checked(
-        rule("[has(self.command), has(self.script), has(self.github)].exists_one(x, x)", _ONE_COMMAND),
+        rule(
+            "[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github)]"
+            ".exists_one(x, x)",
+            _ONE_COMMAND,
+        ),
+        rule("!has(self.script) || !has(self.args)", _NO_SCRIPT_ARGS),
         rule("!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0", _ONE_SHAPE),
         rule("!has(self.consumes) || self.consumes.all(d, has(self.needs) && d in self.needs)", _CONSUMES_NEEDS),
         rule("!has(self.dedupeWindow) || has(self.dedupeKey)", "dedupeWindow needs a dedupeKey: add one"),
@@ -91,6 +101,8 @@ class JobSpec(Model):
 
     command: Argv | None = None
     """The program and its arguments, passed on untouched."""
+    args: Annotated[tuple[Argument, ...], Field(max_length=1024)] | None = None
+    """They follow `command`, or without one the image's entrypoint. `[]` alone runs the image as it is."""
     script: str | None = Field(None, min_length=1, max_length=65536)
     """Text for `sh -e`, in place of `command`."""
     image: Short | None = None
@@ -138,8 +150,8 @@ class JobSpec(Model):
     """For this long after it succeeded, too."""
     learn_key: Short | None = None
     """Whose history sizes it. Default: its image without the tag, and its command or script."""
-    ttl_after_finished: Duration | None = None
-    """When the finished job and its logs are deleted. Default: the Queue's."""
+    ttl_after_finished: Lifetime | None = None
+    """When the finished job and its logs are deleted, or `never`. Default: the Queue's."""
     repository: Word | None = None
     """Where this job's work lands, such as git.example/acme/app."""
     adoption: Adoption | None = None
@@ -168,7 +180,9 @@ class JobSpec(Model):
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
-        if (self.command, self.script, self.github).count(None) != 2:
+        if self.script and self.args is not None:
+            raise ValueError(_NO_SCRIPT_ARGS)
+        if (self.command or self.args, self.script, self.github).count(None) != 2:
             raise ValueError(_ONE_COMMAND)
         if self.profile and self.runs_on:
             raise ValueError(_ONE_SHAPE)
@@ -178,7 +192,8 @@ class JobSpec(Model):
 
     @property
     def argv(self) -> tuple[str, ...]:
-        return self.command or ("sh", "-ec", self.script or "")
+        """What `args` follow. Empty for the image's own entrypoint."""
+        return ("sh", "-ec", self.script) if self.script else self.command or ()
 
     def retry_limit(self, stated: int | None, default: int) -> int:
         if stated is not None:
@@ -198,9 +213,9 @@ class JobSpec(Model):
     @cached_property
     def shape(self) -> str:
         """Equal for jobs of one namespace that would be sized and placed alike."""
-        template = self.pod_template and self.pod_template.raw
+        placement = self.pod_template.shape.placement if self.pod_template else ""
         repository = self.github and (self.github.api_url, self.github.repository)
-        return digest(self.queue, self.profile, self.runs_on, self.resources, template, repository, self.upkeep)
+        return digest(self.queue, self.profile, self.runs_on, self.resources, placement, repository, self.upkeep)
 
     @cached_property
     def lineage(self) -> str:
@@ -208,7 +223,7 @@ class JobSpec(Model):
         if self.github:
             return digest(self.github.repository.lower(), self.github.workflow, self.github.name)
         image = re.sub(r"(:[^/]*)?(@.*)?$", "", self.image or "", count=1) or self.profile or self.runs_on
-        return digest(self.learn_key) if self.learn_key else digest(image, self.argv)
+        return digest(self.learn_key) if self.learn_key else digest(image, self.argv + (self.args or ()))
 
 
 def digest(*parts: object) -> str:

@@ -1,15 +1,17 @@
 """The parts of a Pod that qex's kinds borrow, and what scheduling needs to know of a Pod template."""
 
+import sys
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
+import orjson
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
 
 from qex.api.base import Label, Model, Name, Record, Short, checked, rule
 from qex.api.names import JOB_CONTAINER
-from qex.api.quantities import NOTHING, Resources
-from qex.api.sizes import Amounts
+from qex.api.quantities import CPU, NOTHING, Resources
+from qex.api.sizes import PodAmounts
 
 
 class KeySelector(Model):
@@ -95,28 +97,25 @@ class NodeTerm(Record):
     match_fields: tuple[Requirement, ...] = ()
 
 
-class _Requests(Record):
-    requests: Amounts = NOTHING
-    limits: Amounts = NOTHING
+class Requirements(Record):
+    requests: PodAmounts = NOTHING
+    limits: PodAmounts = NOTHING
 
 
-class _Container(Record):
-    model_config = ConfigDict(extra="allow")
-
+class Container(Record):
     name: Label
-    resources: _Requests | None = None
+    resources: Requirements = Requirements()
     restart_policy: str | None = None
 
-    @property
+    @cached_property
     def requests(self) -> Resources:
-        return Resources(self.resources.limits | self.resources.requests) if self.resources else NOTHING
+        """As in Kubernetes, a limit stands in for a missing request. The job's own come from its spec."""
+        return NOTHING if self.name == JOB_CONTAINER else Resources(self.resources.limits | self.resources.requests)
 
     @model_validator(mode="after")
-    def _leave_the_job_to_the_spec(self) -> Self:
-        stated = {*(self.model_extra or ()), *self.model_fields_set}
-        clashes = sorted(stated & {"image", "command", "args", "resources"})
-        if self.name == JOB_CONTAINER and clashes:
-            raise ValueError(f"container `job` cannot set {', '.join(clashes)}: write it in the spec itself")
+    def _leave_the_claim_to_the_spec(self) -> Self:
+        if self.name == JOB_CONTAINER and (self.resources.requests or self.resources.limits.keys() - {CPU}):
+            raise ValueError("container `job` takes no resources but limits.cpu: write the claim in spec.resources")
         return self
 
 
@@ -146,12 +145,25 @@ def init_requests(containers: Iterable[tuple[Resources, str | None]]) -> tuple[R
 class PodShape(Record):
     """Where a Pod may go, and what it needs beside the job's own container."""
 
+    placement: str = ""
+    """Equal for templates that would be sized and placed alike, over any Profile's. Empty if it says nothing."""
     node_name: str = ""
     node_selector: dict[str, str] = {}
     tolerations: tuple[Toleration, ...] = ()
     affinity: _Affinity = _Affinity()
-    containers: tuple[_Container, ...] = ()
-    init_containers: tuple[_Container, ...] = ()
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    runtime_class_name: str | None = None
+    priority_class_name: str | None = None
+    has_deadline: bool = Field(False, alias="activeDeadlineSeconds")
+    overhead: PodAmounts = NOTHING
+    resources: Requirements = Requirements()
+    """Of the Pod as a whole."""
+
+    @property
+    def cpu_limit(self) -> int | None:
+        """Of the job's own container. It is no part of the claim."""
+        return next((each.resources.limits.get(CPU) for each in self.containers if each.name == JOB_CONTAINER), None)
 
     @property
     def node_terms(self) -> tuple[NodeTerm, ...]:
@@ -206,18 +218,63 @@ def merge(base: Any, over: Any, field: str = "") -> Any:
     return over
 
 
-class Template:
-    """A PodTemplateSpec as it was written, with the little that the planner reads of it."""
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(entry) for name, entry in value.items() if entry is not None}
+    return [_without_nulls(entry) for entry in value] if isinstance(value, list) else value
 
-    def __init__(self, raw: dict[str, Any]) -> None:
-        self.raw = raw
-        self.shape = PodShape.model_validate(raw.get("spec") or {})
+
+_OF_A_CONTAINER = dict.fromkeys(("name", "resources", "restartPolicy"))
+_PLACING = {
+    **dict.fromkeys(("nodeName", "nodeSelector", "tolerations", "runtimeClassName", "priorityClassName")),
+    **dict.fromkeys(("activeDeadlineSeconds", "overhead", "resources")),
+    "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": None}},
+    "containers": _OF_A_CONTAINER,
+    "initContainers": _OF_A_CONTAINER,
+}
+
+
+def _pick(value: Any, wanted: dict[str, Any] | None) -> Any:
+    """The wanted fields, as they were written: a null or an empty list counts, since it undoes a Profile's setting."""
+    if wanted and isinstance(value, list):
+        return [_pick(entry, wanted) for entry in value]
+    if wanted and isinstance(value, dict):
+        picked = {name: _pick(value[name], within) for name, within in wanted.items() if name in value}
+        return {name: entry for name, entry in picked.items() if entry != {}}
+    return value
+
+
+def _shape_of(spec: dict[str, Any]) -> PodShape:
+    placing = _pick(spec, _PLACING)
+    if placing.get("activeDeadlineSeconds") is not None:
+        placing["activeDeadlineSeconds"] = True
+    telling = dict(placing)
+    if telling.get("containers") in ([], [{"name": JOB_CONTAINER}]):
+        del telling["containers"]
+    placement = sys.intern(orjson.dumps(telling, option=orjson.OPT_SORT_KEYS).decode()) if telling else ""
+    return PodShape.model_validate(_without_nulls(placing) | {"placement": placement}, by_name=False)
+
+
+class Template:
+    """A PodTemplateSpec, with the little that the planner reads of it."""
+
+    def __init__(self, written: dict[str, Any]) -> None:
+        self.written = written
+        """With its nulls, each of which removes a setting of the Profile's."""
+        plain = _without_nulls(written)
+        self.raw: dict[str, Any] = written if plain == written else plain
+        self.shape = _shape_of(written.get("spec") or {})
+        spec = self.raw.get("spec", {})
+        for container in (*spec.get("containers", ()), *spec.get("initContainers", ())):
+            clashes = sorted(container.keys() & {"image", "command", "args"})
+            if container["name"] == JOB_CONTAINER and clashes:
+                raise ValueError(f"container `job` cannot set {', '.join(clashes)}: write it in the spec itself")
 
     def under(self, other: "Template | None") -> "Template":
-        return Template(merge(self.raw, other.raw)) if other else self
+        return Template(merge(self.raw, other.written)) if other else self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Template) and self.raw == other.raw
+        return isinstance(other, Template) and self.written == other.written
 
 
 def _parse_template(value: object) -> Template:
@@ -233,7 +290,7 @@ _STRINGS = {"type": "object", "maxProperties": 64, "additionalProperties": {"typ
 PodTemplate = Annotated[
     Template,
     PlainValidator(_parse_template),
-    PlainSerializer(lambda template: template.raw),
+    PlainSerializer(lambda template: template.written),
     WithJsonSchema(
         {
             "type": "object",

@@ -26,7 +26,7 @@ from qex.api.base import (
     rule,
     unchanged,
 )
-from qex.api.durations import Duration, Period, Time
+from qex.api.durations import Duration, Lifetime, Period, Time
 from qex.api.pod import Toleration
 from qex.api.quantities import CPU, MEMORY, MIB, Resources
 from qex.api.reasons import FINAL, Phase, Reason
@@ -62,7 +62,8 @@ class JobDefaults(Model):
     oom_growth: float = Field(2, gt=1, le=16)
     """What an out-of-memory kill multiplies the memory by."""
     disruption_retries: int = Field(2, ge=0, le=100)
-    ttl_after_finished: Duration = 86400
+    ttl_after_finished: Lifetime = 86400
+    """`never` keeps finished jobs."""
 
 
 class CountedLock(Model):

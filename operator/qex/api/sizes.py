@@ -22,19 +22,32 @@ from qex.api.quantities import (
     is_bytes,
     parse_quantity,
 )
+from qex.api.text import quoted
 
 MAX_RESOURCES = 16
 RESOURCE_NAME = "^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$"
 RESOURCE_NAME_ADVICE = (
     "write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests or limits around them"
 )
+MAX_AMOUNT = 2**63 - 1
+"""The most that Kubernetes and Docker count to. Sums of such amounts still fit in a status."""
 PERCENT = "([0-9]{1,3}([.][0-9]{1,3})?)%"
 
 
-def _amount(resource: str, value: object, *, zero: bool = False) -> int:
+def _quantity(resource: str, value: object) -> int:
     if not re.fullmatch(RESOURCE_NAME, resource):
-        raise ValueError(f"{resource!r} is not a resource: {RESOURCE_NAME_ADVICE}")
-    amount = parse_quantity(resource, str(value))
+        raise ValueError(f"{quoted(resource)} is not a resource: {RESOURCE_NAME_ADVICE}")
+    return parse_quantity(resource, str(value))
+
+
+def _bounded(resource: str, value: object) -> int:
+    if (amount := _quantity(resource, value)) > MAX_AMOUNT:
+        raise ValueError(f"{resource} {value!r} is too large: {advice(resource)}")
+    return amount
+
+
+def _amount(resource: str, value: object, *, zero: bool = False) -> int:
+    amount = _bounded(resource, value)
     if amount < (MIB if is_bytes(resource) else 1) and not (zero and amount == 0):
         raise ValueError(f"{resource} {value!r} is too small: {advice(resource)}")
     return amount
@@ -52,6 +65,10 @@ def _parse_claim(value: object) -> Resources:
     return Resources({name: _amount(name, entry) for name, entry in _entries(value).items()})
 
 
+def _parse_pod_amounts(value: object) -> Resources:
+    return Resources({name: _bounded(name, entry) for name, entry in _entries(value).items()})
+
+
 @dataclass(frozen=True)
 class Share:
     """A part of what the machines have."""
@@ -66,7 +83,9 @@ def _parse_budget(value: object) -> dict[str, int | Share]:
     budget: dict[str, int | Share] = {CPU: Share("75"), MEMORY: Share("75")}
     for name, entry in _entries(value).items():
         share = re.fullmatch(PERCENT, str(entry))
-        amount = _amount(name, 0 if share else entry, zero=True)
+        amount = _quantity(name, 0 if share else entry)
+        # A budget past all counting is one way to write "no limit".
+        amount = MAX_AMOUNT if amount > MAX_AMOUNT else amount and _amount(name, entry)
         budget[name] = Share(share[1]) if share else amount
     return budget
 
@@ -125,6 +144,9 @@ Bytes = Annotated[
     PlainSerializer(lambda amount: format_quantity(MEMORY, amount)),
     WithJsonSchema(_bytes_schema("string(self) == '0'")),
 ]
+
+PodAmounts = Annotated[Resources, PlainValidator(_parse_pod_amounts)]
+"""Quantities in a Pod template."""
 
 Amounts = Annotated[
     Resources,

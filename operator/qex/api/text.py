@@ -19,6 +19,11 @@ def one_line(text: str, limit: int = 300) -> str:
     return visible if len(visible) <= limit else visible[: limit - 3] + "..."
 
 
+def quoted(value: object) -> str:
+    """A user's value, short enough to leave room for the advice that follows it."""
+    return one_line(repr(value), 80)
+
+
 def is_word(text: str) -> bool:
     """Whether `text` can serve as a version, branch or commit: bounded, printable, and never an option."""
     return 0 < len(text) <= MAX_WORD and text.isprintable() and " " not in text and text[0] != "-"
