@@ -6,11 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from qex.api.durations import Time
+from qex.api.names import Key as Key
 from qex.api.text import one_line
-
-Key = tuple[str, str]
-"""Namespace and name. The namespace of a cluster-wide object is empty."""
+from qex.api.time_fields import Time
 
 Name = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 Label = Annotated[str, Field(min_length=1, max_length=128)]

@@ -25,7 +25,6 @@ from qex.api.base import (
     rule,
     unchanged,
 )
-from qex.api.durations import Duration, Lifetime, Period
 from qex.api.job_status import JobStatus
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.pod import EnvFrom, EnvVar, PodTemplate
@@ -34,6 +33,7 @@ from qex.api.quantities import NOTHING
 from qex.api.queue import Adoption
 from qex.api.reasons import WAITING
 from qex.api.sizes import Claim
+from qex.api.time_fields import Duration, Lifetime, Period
 
 EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
 COMMIT = "[0-9a-fA-F]{7,64}"

@@ -1,5 +1,8 @@
 """The API group, and the labels and annotations that users and their scripts see."""
 
+Key = tuple[str, str]
+"""Namespace and name. The namespace of a cluster-wide object is empty."""
+
 GROUP = "qex.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"

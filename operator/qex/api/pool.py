@@ -28,8 +28,8 @@ from qex.api.base import (
     keyed_by,
     rule,
 )
-from qex.api.durations import Duration, Period, Time
 from qex.api.names import DEFAULT_QUEUE
+from qex.api.time_fields import Duration, Period, Time
 
 GITHUB_API = "https://api.github.com"
 MAX_LISTED_RUNNERS = 256

@@ -23,10 +23,10 @@ from qex.api.base import (
     checked,
     rule,
 )
-from qex.api.durations import Period, Time
 from qex.api.pod import PodTemplate
 from qex.api.quantities import NOTHING
 from qex.api.sizes import Bytes, Claim
+from qex.api.time_fields import Period, Time
 
 MAX_CACHED_SLOTS = 256
 

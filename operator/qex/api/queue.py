@@ -26,11 +26,11 @@ from qex.api.base import (
     rule,
     unchanged,
 )
-from qex.api.durations import Duration, Lifetime, Period, Time
 from qex.api.pod import Toleration
 from qex.api.quantities import CPU, MEMORY, MIB, Resources
 from qex.api.reasons import FINAL, Phase, Reason
 from qex.api.sizes import Amounts, Budget, Bytes, Claim, Share
+from qex.api.time_fields import Duration, Lifetime, Period, Time
 
 
 class BackendName(StrEnum):

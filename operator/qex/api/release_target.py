@@ -20,8 +20,8 @@ from qex.api.base import (
     checked,
     rule,
 )
-from qex.api.durations import Period, Time
 from qex.api.pool import GITHUB_API, GitHubRepository
+from qex.api.time_fields import Period, Time
 
 PROBE_KINDS = ("http", "oci", "git", "github", "job")
 

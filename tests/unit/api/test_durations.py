@@ -1,7 +1,8 @@
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from qex.api.durations import Period, format_duration, format_time, parse_duration, parse_time
+from qex.api.durations import format_duration, format_time, parse_duration, parse_time
+from qex.api.time_fields import Period
 
 NEW_YEAR = 1_893_456_000
 
