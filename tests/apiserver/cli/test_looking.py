@@ -1,5 +1,6 @@
 """`why`, `list`, `status`, `info`, `top`, `pause` and `resume`."""
 
+import json
 import os
 import pty
 import select
@@ -138,8 +139,8 @@ def test_a_paused_pool_stops_its_idle_runners(qex, space):
     space.create("Profile", "small", resources={"cpu": "50m", "memory": "64Mi"})
     space.create("Pool", "small", profile="small", labels=["small"])
     space.wait("small", "Pool", idle=1)
-    qex("pause", "pool", "small")
-    space.wait("small", "Pool", idle=0)
+    qex("pause", "pool", "small", "--drain")
+    assert space.status("small", "Pool")["idle"] == 0
     qex("resume", "pool", "small")
     space.wait("small", "Pool", idle=1)
 
@@ -170,3 +171,17 @@ def test_the_shell_completes_commands_and_job_names(qex, space):
     assert offered("qex", "wh") == ["plain,why"]
     assert offered("qex", "why", "-n", space.name, "ni") == ["plain,nightly"]
     assert "_QEX_COMPLETE" in space.cluster.qex("completion", "zsh").stdout
+
+
+def test_a_drain_waits_for_jobs_that_the_user_cannot_see(qex, space, cluster, tmp_path):
+    other, queue, user = Space(cluster), space.queue_name, space.reader(tmp_path)
+    rights = [{"apiGroups": ["qex.dev"], "resources": ["qexqueues"], "verbs": ["get", "list", "watch", "patch"]}]
+    cluster.kubectl("patch", "clusterrole", space.name, "-p", json.dumps({"rules": rights}))
+    try:
+        other.hold("hidden", queue=queue)
+        assert "1 job to end" in qex("pause", "queue", queue, "--drain", "--timeout", "2s", env=user, code=124).stderr
+        other.cancel("hidden")
+        assert "is drained" in qex("pause", "queue", queue, "--drain", env=user).stdout
+        assert other.status("hidden")["phase"] == "Cancelled"
+    finally:
+        other.close()

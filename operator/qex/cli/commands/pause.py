@@ -43,6 +43,7 @@ def _subject(function: F) -> F:
 @_subject
 @click.option("--for", "duration", type=options.Duration(), help="End by itself after this long.")
 @click.option("--reason", metavar="TEXT", help="Shown to every job that waits.")
+@click.option("--drain", is_flag=True, help="Return once nothing of the Queue or Pool runs, in any namespace.")
 @click.option("--no-wait", is_flag=True, help="Return before the starts in flight have finished.")
 @click.option("--timeout", type=options.Duration(), help="Stop waiting after this; the pause stays.")
 @options.output()
@@ -54,17 +55,22 @@ async def pause(
     queue: str | None,
     duration: float | None,
     reason: str | None,
+    drain: bool,
     no_wait: bool,
     timeout: float | None,
 ) -> None:
     """Pause a Queue or Pool, or keep a lock from every job. Running jobs go on.
 
-    For a Queue or Pool it returns once no start is in flight.
+    For a Queue or Pool it returns once no start is in flight, or with --drain once all that runs has ended.
 
     \b
-      qex pause queue --for 1h --reason "kernel upgrade"
+      qex pause queue --drain --reason "kernel upgrade"
       qex pause lock gpu0 --reason debugging
     """
+    if drain and no_wait:
+        raise bad_input("--drain waits, and --no-wait does not. Give one of them.")
+    if drain and kind == "lock":
+        raise bad_input("--drain is for a Queue or Pool. To wait for a lock's holder, use `qex wait JOB`.")
     if duration == 0:
         raise bad_input("--for must be more than zero. Leave it out to pause until `qex resume`.")
     if reason and (len(reason) > _LONGEST_REASON or reason != reason.encode(errors="replace").decode()):
@@ -87,14 +93,16 @@ async def pause(
     endpoint, title = _KINDS[kind]
     fields = {"reason": terms.reason, "until": terms.until and format_time(terms.until, exact=True)}
     subject = await session.kube.patch(endpoint.path(*key_of(subject)), {"spec": {"pause": fields}})
-    if (await presence(session)).absent:
+    if absent := (await presence(session)).absent:
         note("No operator is running. The pause is stored, and the next one obeys it.")
-    elif not no_wait:
+    if drain or not (absent or no_wait):
         try:
-            subject = await asyncio.wait_for(_until_paused(session, endpoint, subject), timeout)
+            subject = await asyncio.wait_for(_until_paused(session, endpoint, subject, drain=drain), timeout)
         except TimeoutError as error:
-            raise Failure(Exit.WAIT_TIMED_OUT, "The pause is stored, but a start may still be in flight.") from error
-    _report(session, subject, f"{title} {key_of(subject)[1]} is paused {wording_of_terms}")
+            left = "something may still run" if drain else "a start may still be in flight"
+            raise Failure(Exit.WAIT_TIMED_OUT, f"The pause is stored, but {left}.") from error
+        wording_of_terms = wording.terms(terms, session.now() - 0.5)
+    _report(session, subject, f"{title} {key_of(subject)[1]} is {'drained, and ' * drain}paused {wording_of_terms}")
 
 
 @click.command()
@@ -133,23 +141,37 @@ def _is_paused(subject: Raw, now: float) -> bool:
     return terms is not None and Pause.model_validate(terms).holds_at(now)
 
 
-async def _until_paused(session: Session, endpoint: Endpoint, subject: Raw) -> Raw:
-    (namespace, name), told = key_of(subject), False
+async def _until_paused(session: Session, endpoint: Endpoint, subject: Raw, *, drain: bool) -> Raw:
+    (namespace, name), told = key_of(subject), ""
     params = {"fieldSelector": equals("metadata.name", name)}
     async with aclosing(changes(session.kube, endpoint.path(namespace), params, [subject])) as watch:
         while True:
             for current, gone in await anext(watch):
                 if gone or not _is_paused(current, session.now()):
-                    raise Failure(Exit.FAILED, f"The pause of {name} ended before it had taken hold.")
+                    raise Failure(
+                        Exit.FAILED,
+                        f"The pause of {name} ended before {'all had ended' if drain else 'it had taken hold'}.",
+                    )
                 status = rows.status_of(current)
                 paused: Raw = next((each for each in status.get("conditions", ()) if each["type"] == "Paused"), {})
                 if status.get("observedGeneration", 0) < subject["metadata"]["generation"]:
                     continue
-                if paused.get("status") == "True":
+                awaited = _still_running(status) if drain else ""
+                awaited = awaited or "the starts in flight" * (paused.get("status") != "True")
+                if not awaited:
                     return current
-                if not told:
-                    told = True
-                    note("Nothing more is admitted. Waiting for the starts in flight.")
+                if awaited != told:
+                    note(f"{'Nothing more is admitted. ' * (not told)}Waiting for {awaited}.")
+                    told = awaited
+
+
+def _still_running(status: Raw) -> str:
+    """By a Queue's or Pool's own counts, which cover the namespaces that this user cannot see."""
+    if jobs := sum(status.get(count, 0) for count in ("running", "starting", "busy")):
+        return f"{wording.counted(jobs, 'job')} to end"
+    # A deleted job is counted no more, but keeps its claim until it has really stopped.
+    claimed = any(amount != "0" for amount in status.get("used", {}).values())
+    return "the last runners to stop" if claimed or status.get("idle") else ""
 
 
 def _holds(queue: Raw) -> list[Raw]:
