@@ -7,10 +7,10 @@ import click
 
 from qex.api.names import API_VERSION
 from qex.api.text import is_word
-from qex.cli.session import QUEUES, Session
 from qex.kube.client import NAMESPACES, ApiError, Endpoint, Kube
 
 _PATIENCE = 3
+_CLUSTER_WIDE = (NAMESPACES.plural, "qexqueues")
 
 
 def names(ctx: click.Context, plural: str, *, pipelines: bool = False) -> list[str]:
@@ -23,8 +23,9 @@ def names(ctx: click.Context, plural: str, *, pipelines: bool = False) -> list[s
             await Kube.connect(given.get("kubeconfig"), given.get("context")) as kube,
         ):
             endpoint = NAMESPACES if plural == NAMESPACES.plural else Endpoint(API_VERSION, plural)
-            session = Session(kube, given.get("namespace"), bool(given.get("all_namespaces")))
-            async for page in kube.pages(endpoint.path(None if endpoint in (NAMESPACES, QUEUES) else session.scope)):
+            everywhere = plural in _CLUSTER_WIDE or given.get("all_namespaces")
+            namespace = None if everywhere else given.get("namespace") or kube.namespace or "default"
+            async for page in kube.pages(endpoint.path(namespace)):
                 for each in page["items"]:
                     found.add(each["spec"].get("pipeline", "") if pipelines else each["metadata"]["name"])
 

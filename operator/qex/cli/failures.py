@@ -1,5 +1,6 @@
 """Exit codes, and the one sentence with which a command gives up."""
 
+import re
 from enum import IntEnum
 from http import HTTPStatus
 
@@ -7,6 +8,19 @@ import click
 
 from qex.api.text import printable
 from qex.kube.client import ApiError
+
+_JARGON = (
+    (r'^\S+ "[^"]*" is invalid: (?:\[(.*)\]|(.*))$', r"\1\2"),
+    (r"(, )?<nil>: Invalid value: \S+ some validation rules were not checked.*?complete validation", ""),
+    (r"^.*ValidatingAdmissionPolicy '\S+' with binding '\S+' denied request: ", ""),
+    # Some patterns carry advice, in an alternative that never matches.
+    (r"\S+ in body should match '\S*\|\$\^ (.*?)'(?=,|$)", r"\1"),
+    (r"\S+ in body should match '.*?'(?=,|$)", "it is not of the form that this field takes"),
+    (r",? regex used for validation is '.*?'(?=\))", ""),
+    (r'Invalid value: "(object|string|array|)": ', ""),
+    (r"Invalid value: (\S+): ", r"\1 will not do: "),
+    (r"\S+ in body ", "it "),
+)
 
 
 class Exit(IntEnum):
@@ -52,4 +66,12 @@ def explained(error: ApiError) -> Failure:
             return Failure(Exit.NOT_FOUND, f"{words}.")
     if error.transient:
         return Failure(Exit.COULD_NOT_ASK, f"The API server could not answer: {words}. Try again.")
-    return bad_input(f"The API server refused: {words}.")
+    return bad_input(f"The API server refused: {in_plain_words(error)}.")
+
+
+def in_plain_words(error: ApiError) -> str:
+    """A refusal by the API server, less what only the author of a schema could use."""
+    words = str(error)
+    for jargon, plain in _JARGON:
+        words = re.sub(jargon, plain, words)
+    return words.rstrip(".")

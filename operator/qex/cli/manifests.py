@@ -12,6 +12,7 @@ from typing import IO, Any
 import yaml
 
 from qex.api.names import API_VERSION, RELEASED_FOR_TARGET_PREFIX
+from qex.cli import batches
 from qex.cli.failures import bad_input
 from qex.kube.client import Raw
 
@@ -152,31 +153,39 @@ class Run:
     """By the name in the file, in the file's order."""
 
 
-def fresh_run(jobs: list[Raw], source: str, *, title: str, pipeline: str | None = None) -> Run:
+def by_name(jobs: list[Raw], source: str) -> dict[str, Raw]:
+    named: dict[str, Raw] = {}
+    for number, job in enumerate(jobs, start=1):
+        name = job["metadata"].get("name") or f"{job['metadata']['generateName']}{number}"
+        if name in named:
+            raise bad_input(f"{source} has two jobs called {name}. Rename one.")
+        named[name] = job
+    return named
+
+
+def fresh_run(written: dict[str, Raw], source: str, *, title: str, pipeline: str | None = None) -> Run:
     """A name that is not in the file stays as it is. What is malformed is left for the API server to refuse."""
     token = "".join(secrets.choice(_LETTERS) for _ in range(6))
     pipeline = pipeline or f"{stem(title, 'run')}-run-{token}"
-    written: dict[str, Raw] = {}
     renamed: dict[str, str] = {}
-    for number, job in enumerate(jobs, start=1):
-        name = job["metadata"].get("name") or f"{job['metadata']['generateName']}{number}"
-        if name in written:
-            raise bad_input(f"{source} has two jobs called {name}. Rename one.")
+    for number, name in enumerate(written, start=1):
         fits = len(name) + len(token) < _LONGEST_NAME
         suffix = f"-{token}" if fits else f"-{number}-{token}"
-        written[name], renamed[name] = job, name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix
+        renamed[name] = name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix
     try:
         TopologicalSorter({name: references(job["spec"]) for name, job in written.items()}).prepare()
     except CycleError as error:
         circle = " -> ".join(reversed(error.args[1]))
         raise bad_input(f"{source}: these jobs wait for one another: {circle}. Remove one of the links.") from error
-    return Run(pipeline, {name: _copy(job, renamed[name], renamed, pipeline) for name, job in written.items()})
+    marks = {batches.ANNOTATION: f"{token}/{len(written)}"}
+    return Run(pipeline, {name: _copy(job, renamed[name], renamed, pipeline, marks) for name, job in written.items()})
 
 
-def _copy(job: Raw, name: str, renamed: dict[str, str], pipeline: str) -> Raw:
+def _copy(job: Raw, name: str, renamed: dict[str, str], pipeline: str, marks: dict[str, str]) -> Raw:
     meta = {key: value for key, value in job["metadata"].items() if key not in {*_SET_BY_THE_SERVER, "generateName"}}
-    if isinstance(annotations := meta.get("annotations"), dict):
+    if isinstance(annotations := meta.get("annotations", {}), dict):
         meta["annotations"] = {key: text for key, text in annotations.items() if not key.startswith(_OF_AN_EARLIER_RUN)}
+        meta["annotations"] |= marks
     spec = {key: value for key, value in job["spec"].items() if key != "cancel"} | {"pipeline": pipeline}
     for field in ("needs", "after"):
         if isinstance(spec.get(field), list):

@@ -41,6 +41,15 @@ def output(*more: str) -> Callable[[F], F]:
     return click.option("--output", "-o", type=click.Choice(["json", "yaml", *more]), help="Print data, for programs.")
 
 
+def not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    """`--pipeline "$run"` with nothing in the variable must not mean every job, or none."""
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty. Give a value, or leave it out.")
+    return value
+
+
+passthrough = click.option("--passthrough", is_flag=True, help="If the job fails, exit with its own code.")
+quiet = click.option("--quiet", "-q", is_flag=True, help="Report no progress.")
 all_namespaces = click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
 job = click.argument("name", metavar="JOB", shell_complete=names_of("qexjobs"))
 jobs = click.argument("names", metavar="[JOB]...", nargs=-1, shell_complete=names_of("qexjobs"))
@@ -48,13 +57,14 @@ pipeline = click.option(
     "--pipeline",
     "-p",
     metavar="NAME",
+    callback=not_empty,
     shell_complete=names_of("qexjobs", pipelines=True),
     help="The jobs of this pipeline.",
 )
 
 
 def queue(words: str) -> Callable[[F], F]:
-    return click.option("--queue", metavar="NAME", shell_complete=names_of("qexqueues"), help=words)
+    return click.option("--queue", metavar="NAME", callback=not_empty, shell_complete=names_of("qexqueues"), help=words)
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]
@@ -67,5 +77,19 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
 
         try:
             return parse_duration(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+class Lifetime(click.ParamType):  # type: ignore[type-arg]
+    """In seconds, or the word `never`."""
+
+    name = "duration|never"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from qex.api.durations import NEVER, parse_lifetime
+
+        try:
+            return NEVER if value == NEVER else parse_lifetime(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from qex.api.durations import parse_time
+from qex.api.durations import NEVER, parse_time
 from qex.api.quantities import parse_quantity, readable
 from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.cli import wording
@@ -20,6 +20,10 @@ def phase_of(job: Raw) -> str | None:
 
 def queue_of(job: Raw) -> str:
     return str(status_of(job).get("queue") or job["spec"].get("queue", "default"))
+
+
+def is_kept(job: Raw) -> bool:
+    return bool(job["spec"].get("ttlAfterFinished") == NEVER)
 
 
 def submitted(job: Raw) -> tuple[str, int]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from qex.api.base import Key
+from qex.api.names import Key
 from qex.cli.failures import Exit, Failure, bad_input
 from qex.cli.session import JOBS, Session, at_once
 from qex.kube.client import ApiError, Raw

@@ -1,16 +1,16 @@
 """The flags of `qex submit` that follow a job's spec."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import IO, Any
 
 import click
-from pydantic.alias_generators import to_camel
 
 from qex.api.durations import format_duration
 from qex.cli import manifests, options
 from qex.cli.failures import bad_input
-from qex.cli.options import F, names_of
+from qex.cli.options import F, names_of, not_empty
 from qex.kube.client import Raw
 
 _TIMES = click.IntRange(0, 100)
@@ -51,11 +51,15 @@ def flags(function: F) -> F:
         click.option("--retries", type=_TIMES, metavar="N", help="After a non-zero exit. 0 means never twice."),
         click.option("--oom-retries", type=_TIMES, metavar="N", help="With more memory."),
         click.option("--disruption-retries", type=_TIMES, metavar="N", help="After an eviction."),
-        click.option("--pipeline", "-p", metavar="NAME", help="A group, for listing, waiting and cancelling."),
-        click.option("--dedupe-key", metavar="KEY", help="Take the result of a live job with this key."),
+        click.option(
+            "--pipeline", "-p", metavar="NAME", callback=not_empty, help="A group, for listing, waiting and cancelling."
+        ),
+        click.option(
+            "--dedupe-key", metavar="KEY", callback=not_empty, help="Take the result of a live job with this key."
+        ),
         _duration("--dedupe-window", "And of one that succeeded this recently."),
         click.option("--learn-key", metavar="KEY", help="Whose history sizes it."),
-        _duration("--ttl-after-finished", "When the finished job is deleted."),
+        click.option("--ttl-after-finished", type=options.Lifetime(), help="When the finished job is deleted."),
         click.option("--repository", metavar="NAME", help="Where its work lands."),
         click.option("--adoption", type=click.Choice(["fast", "published"]), help="Pin, or wait for releases."),
         _several("--consumes", metavar="JOB=TARGET", words="The ReleaseTarget that carries a needed job's work."),
@@ -83,25 +87,12 @@ def spec_of(given: dict[str, Any]) -> Raw:
             raise bad_input(f"--{name.replace('_', '-')} is empty. Give a name, or leave it out.")
         given[name] = list(dict.fromkeys(filter(None, words)))
     return {
-        to_camel(name): format_duration(value) if isinstance(value, float) else value
+        re.sub("_(.)", lambda match: match[1].upper(), name): format_duration(value)
+        if isinstance(value, float)
+        else value
         for name, value in given.items()
         if value not in (None, [], {})
     }
-
-
-def merged(spec: Raw, flagged: Raw) -> Raw:
-    """Flags over a manifest: lists and maps are added to, and anything else is replaced."""
-    spec = dict(spec)
-    for field, value in flagged.items():
-        old = spec.get(field)
-        if isinstance(old, dict) and field != "podTemplate":
-            value = old | value
-        elif isinstance(old, list) and isinstance(value, list):
-            replaced = [each["name"] for each in value] if field == "env" else []
-            kept = (each for each in old if not (isinstance(each, dict) and each.get("name") in replaced))
-            value = [*(each for each in kept if each not in value), *value]
-        spec[field] = value
-    return spec
 
 
 def _pair(flag: str, text: str) -> tuple[str, str]:

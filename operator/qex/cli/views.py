@@ -1,14 +1,19 @@
 """The parts of a page that several commands show."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from qex.api.job_status import ReleaseRow
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from qex.api.quantities import NOTHING, readable
-from qex.api.queue import Head, Queue
 from qex.api.reasons import Answer
 from qex.cli import wording
 from qex.cli.page import Page, Part
 from qex.cli.session import Session
+
+if TYPE_CHECKING:  # `qex status` has no time to build the models
+    from qex.api.job_status import ReleaseRow
+    from qex.api.queue import Head, Queue
 
 _BAR = 24
 _ANSWER_STYLES = {Answer.RELEASED: "green", Answer.NOT_ANSWERED: "red", Answer.AWAITING_HUMAN_STEP: "magenta"}

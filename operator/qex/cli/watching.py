@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 import orjson
 
-from qex.api.base import Key
+from qex.api.names import Key
 from qex.cli.session import note
 from qex.kube.client import ApiError, Kube, Raw
 from qex.kube.mirror import key_of

@@ -1,8 +1,13 @@
 """Short forms of times, amounts and phases."""
 
-from qex.api.base import Pause
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from qex.api.durations import format_time
 from qex.api.reasons import Phase
+
+if TYPE_CHECKING:
+    from qex.api.base import Pause
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _COLOURS: dict[str | None, str] = {
@@ -41,11 +46,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(noun: str, names: Sequence[str], most: int = 5) -> str:
+    """Such as `jobs a, b and c`."""
+    *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return f"{noun}s {', '.join(first)} and {last}" if first else f"{noun} {last}"
+
+
 def ordinal(number: int) -> str:
     suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number:,}{suffix}"
 
 
-def terms(pause: Pause, now: float) -> str:
+def terms(pause: "Pause", now: float) -> str:
     until = f"until {moment(pause.until, now)}" if pause.until else "until it is resumed"
     return f"{until}: {pause.reason}" if pause.reason else until

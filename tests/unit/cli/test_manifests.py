@@ -19,6 +19,10 @@ JOBS = [job("build"), job("test", needs=["build", "outside"], consumes={"build":
 YAML = yaml.safe_dump_all(JOBS, allow_unicode=True)
 
 
+def fresh_run(jobs):
+    return manifests.fresh_run(manifests.by_name(jobs, "it.yaml"), "it.yaml", title="it")
+
+
 def read(data):
     return manifests.jobs_in(manifests.read(io.BytesIO(data), "it.yaml"), "it.yaml")
 
@@ -55,20 +59,20 @@ def test_a_bad_file_is_refused_with_the_cause(words):
 
 
 def test_a_fresh_run_renames_its_own_jobs_and_no_others():
-    run = manifests.fresh_run(JOBS, "it.yaml", title="it")
+    run = fresh_run(JOBS)
     build = run.jobs["build"]["metadata"]["name"]
     assert build.startswith("build-")
     wanted = {"needs": [build, "outside"], "consumes": {build: "engine"}, "pipeline": run.pipeline}
     assert wanted.items() <= run.jobs["test"]["spec"].items()
-    assert manifests.fresh_run(JOBS, "it.yaml", title="it").pipeline != run.pipeline
+    assert fresh_run(JOBS).pipeline != run.pipeline
 
 
 def test_long_names_stay_apart_and_within_the_limit():
-    run = manifests.fresh_run([job("x" * 62 + "a"), job("x" * 62 + "b")], "it.yaml", title="it")
+    run = fresh_run([job("x" * 62 + "a"), job("x" * 62 + "b")])
     names = {each["metadata"]["name"] for each in run.jobs.values()}
     assert [len(name) for name in names] == [63, 63]
 
 
 def test_a_cycle_is_refused_with_its_members():
     with pytest.raises(Failure, match="a -> b -> a"):
-        manifests.fresh_run([job("a", needs=["b"]), job("b", after=["a"])], "it.yaml", title="it")
+        fresh_run([job("a", needs=["b"]), job("b", after=["a"])])

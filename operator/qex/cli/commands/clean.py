@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 import click
 
-from qex.api.base import Key
+from qex.api.names import Key
 from qex.api.reasons import FINAL, Answer
 from qex.cli import documents, options, rows, wording
 from qex.cli.manifests import references
@@ -44,6 +44,7 @@ async def clean(
     """Delete finished jobs with their logs: those named, or all in the namespace.
 
     A job stays while an unfinished one still needs its result.
+    One with `ttlAfterFinished: never` goes only if named.
     """
     selection = await select(session, names, pipeline) if names or pipeline is not None else None
     namespaces: set[str | None] = {key[0] for key in selection.jobs} if selection else {session.scope}
@@ -59,6 +60,8 @@ async def clean(
         elif phase in (phases or FINAL) and (not older_than or session.now() - rows.finished_at(job) >= older_than):
             if key in needed:
                 note(f"{session.shown(*key)} stays: {needed[key]}.")
+            elif rows.is_kept(job) and not (selection and key in selection.names):
+                note(f"{session.shown(*key)} stays: it has ttlAfterFinished: never. Name it to delete it.")
             else:
                 doomed.append(job)
 

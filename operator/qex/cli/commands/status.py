@@ -1,21 +1,22 @@
-"""`qex status`."""
+"""`qex status`. It reads plain dicts: importing the models would take longer than all the rest."""
 
 import shlex
+from contextlib import suppress
 
 import click
 
-from qex.api.durations import format_duration
-from qex.api.job import Job
-from qex.api.quantities import NOTHING, readable
+from qex.api.durations import format_duration, parse_duration, parse_time
+from qex.api.quantities import NOTHING, Resources, readable
 from qex.api.reasons import FINAL, Phase
 from qex.api.text import one_line
-from qex.cli import documents, options, wording
+from qex.cli import documents, options, rows, wording
 from qex.cli.page import Page
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import one_job
 from qex.cli.session import Session, connected
 from qex.cli.views import headline, releases
-from qex.controller.parsing import read
+from qex.kube.client import Raw
+from qex.kube.mirror import key_of
 
 _SOURCES = {
     "Job": "the job",
@@ -34,74 +35,88 @@ _SOURCES = {
 @connected
 async def status(session: Session, name: str) -> None:
     """Show one job: its state, its times, and what it uses beside what it claims."""
-    raw = await one_job(session, name)
-    job = read(Job, raw)
+    job = await one_job(session, name)
     if session.output:
-        documents.emit(session.output, documents.tidied(raw))
+        documents.emit(session.output, documents.tidied(job))
     else:
         _page(session, job).show()
-    if job.status.phase not in FINAL:
+    if rows.phase_of(job) not in FINAL:
         await warn_if_absent(session)
 
 
-def _page(session: Session, job: Job) -> Page:
-    page, spec, status, name = Page(), job.spec, job.status, session.shown(*job.key)
-    headline(page, name, status.phase, status.reason, status.message)
+def _page(session: Session, job: Raw) -> Page:
+    page, status, name = Page(), rows.status_of(job), session.shown(*key_of(job))
+    headline(page, name, status.get("phase"), status.get("reason"), status.get("message", ""))
     page.gap()
-    page.fact("Command", one_line(shlex.join(spec.command or ()), 1000))
-    page.fact("Script", *(spec.script or "").expandtabs().splitlines()[:10])
-    page.fact("GitHub", f"{spec.github.workflow} / {spec.github.name} {spec.github.url}" if spec.github else None)
-    page.fact("Image", spec.image)
-    page.fact("Profile", spec.profile)
-    page.fact("Runs on", ", ".join(spec.runs_on))
-    page.fact("Queue", job.queue_name + (f", priority {spec.priority}" if spec.priority else ""))
-    page.fact("Pipeline", spec.pipeline)
-    ended = {link.name: f" ({link.phase})" for link in status.dependencies if link.phase}
-    page.fact("Needs", ", ".join(each + ended.get(each, "") for each in spec.needs))
-    page.fact("After", ", ".join(each + ended.get(each, "") for each in spec.after))
-    page.fact("Locks", ", ".join(spec.locks))
-    limits = (("timeout", spec.timeout), ("maxQueueTime", spec.max_queue_time))
-    page.fact("Limits", ", ".join(f"{field} {format_duration(limit)}" for field, limit in limits if limit))
+    _request(page, job)
     _history(page, job, session.now())
-    page.fact("Outputs", *(f"{key}={value}" for key, value in (status.outputs or {}).items()))
-    page.fact("Landing", spec.landing)
+    page.fact("Outputs", *(f"{key}={value}" for key, value in status.get("outputs", {}).items()))
+    page.fact("Landing", job["spec"].get("landing"))
     _resources(page, job)
-    releases(page, status.releases, session.now())
-    if status.phase in (Phase.QUEUED, Phase.AWAITING_RELEASE):
+    if status.get("releases"):
+        from qex.api.job_status import ReleaseRow
+
+        releases(page, [ReleaseRow.model_validate(row) for row in status["releases"]], session.now())
+    if status.get("phase") in (Phase.QUEUED, Phase.AWAITING_RELEASE):
         page.gap()
         page.prose(f"`qex why {name}` gives its place in line, and what would change it.", "dim")
     return page
 
 
-def _history(page: Page, job: Job, now: float) -> None:
-    status, created = job.status, job.metadata.creation_timestamp
+def _request(page: Page, job: Raw) -> None:
+    spec, links = job["spec"], rows.status_of(job).get("dependencies", ())
+    page.fact("Command", one_line(shlex.join(spec.get("command", ())), 1000))
+    page.fact("Arguments", one_line(shlex.join(spec.get("args", ())), 1000))
+    page.fact("Script", *spec.get("script", "").expandtabs().splitlines()[:10])
+    if github := spec.get("github"):
+        page.fact("GitHub", f"{github.get('workflow', '')} / {github.get('name', '')} {github.get('url', '')}")
+    page.fact("Image", spec.get("image"))
+    page.fact("Profile", spec.get("profile"))
+    page.fact("Runs on", ", ".join(spec.get("runsOn", ())))
+    page.fact("Queue", rows.queue_of(job) + (f", priority {spec['priority']}" if spec.get("priority") else ""))
+    page.fact("Pipeline", spec.get("pipeline"))
+    ended = {link["name"]: f" ({link['phase']})" for link in links if link.get("phase")}
+    for field in ("needs", "after"):
+        page.fact(field.title(), ", ".join(each + ended.get(each, "") for each in spec.get(field, ())))
+    page.fact("Locks", ", ".join(spec.get("locks", ())))
+    page.fact("Dedupe key", spec.get("dedupeKey"))
+    limits = ((field, parse_duration(spec.get(field, 0))) for field in ("timeout", "maxQueueTime"))
+    page.fact("Limits", ", ".join(f"{field} {format_duration(limit)}" for field, limit in limits if limit))
+    page.fact("Kept", "for ever, once it has ended" if rows.is_kept(job) else None)
+
+
+def _history(page: Page, job: Raw, now: float) -> None:
+    status, created = rows.status_of(job), parse_time(job["metadata"]["creationTimestamp"])
+    started, finished = (parse_time(status.get(field, 0)) for field in ("startedAt", "finishedAt"))
     page.fact("Submitted", wording.moment(created, now))
-    page.fact("Passed by", wording.counted(status.passed_by, "later job") if status.passed_by else None)
-    if started := status.started_at:
+    page.fact("Passed by", wording.counted(status["passedBy"], "later job") if status.get("passedBy") else None)
+    if started:
         page.fact("Started", f"{wording.moment(started, now)}, after waiting {wording.span(started - created)}")
-    if finished := status.finished_at:
+    if finished:
         took = f", {wording.span(finished - started)} after it started" if started else ""
         page.fact("Finished", wording.moment(finished, now) + took)
-    machine = status.admission and status.admission.machine
-    page.fact("Runner", status.runner and status.runner + (f" on {machine}" if machine else ""))
-    page.fact("Attempts", str(status.attempts) if status.attempts > 1 else None)
-    page.fact("Exit code", None if status.exit_code is None else str(status.exit_code))
-    page.fact("Caused by", status.caused_by)
+    runner, machine = status.get("runner"), status.get("admission", {}).get("machine")
+    page.fact("Runner", runner and runner + (f" on {machine}" if machine else ""))
+    page.fact("Attempts", str(status["attempts"]) if status.get("attempts", 0) > 1 else None)
+    page.fact("Exit code", str(status.get("exitCode", "")))
+    page.fact("Caused by", status.get("causedBy"))
 
 
-def _resources(page: Page, job: Job) -> None:
-    status = job.status
-    claim, use = status.claim or job.spec.resources, status.usage or status.peak or NOTHING
+def _resources(page: Page, job: Raw) -> None:
+    status, claim = rows.status_of(job), NOTHING
+    with suppress(ValueError):  # the job is Invalid, and its message says so
+        claim = Resources.parse(status.get("claim") or job["spec"].get("resources", {}))
     if not claim:
         return
+    use = Resources.parse(status.get("usage") or status.get("peak") or {})
     table = [
         (
             name,
             readable(name, amount),
             f"{readable(name, use[name])} ({use[name] / amount:.0%})" if name in use and amount else "-",
-            _SOURCES.get((status.claim_source or {}).get(name, ""), ""),
+            _SOURCES.get(status.get("claimSource", {}).get(name, ""), ""),
         )
         for name, amount in sorted(claim.items())
     ]
     page.gap()
-    page.table(table, ("RESOURCE", "CLAIM", "USED" if status.peak and not status.usage else "USE", "CLAIM SET BY"))
+    page.table(table, ("RESOURCE", "CLAIM", "USED" if use and not status.get("usage") else "USE", "CLAIM SET BY"))

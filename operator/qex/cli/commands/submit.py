@@ -1,5 +1,6 @@
 """`qex submit`."""
 
+import sys
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import PurePath
@@ -7,17 +8,15 @@ from typing import IO, Any
 
 import click
 import orjson
-from pydantic import ValidationError
 
-from qex.api.base import describe_error
 from qex.api.names import API_VERSION
 from qex.api.text import printable
-from qex.cli import documents, manifests, options, spec_flags
-from qex.cli.commands.wait import passthrough_option, quiet_option, wait_for
-from qex.cli.failures import Exit, Failure, bad_input, explained
+from qex.cli import documents, manifests, options, overlay, pitfalls, spec_flags
+from qex.cli.failures import Exit, Failure, bad_input, explained, in_plain_words
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection
 from qex.cli.session import JOBS, Session, at_once, connected, note
+from qex.cli.waiting import wait_for
 from qex.cli.wording import counted
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
@@ -28,11 +27,12 @@ _CHECKED_AT_ONCE = 16
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, metavar="[--] [COMMAND [ARG]...]")
 @click.option("--filename", "-f", "files", type=click.File("rb"), multiple=True, metavar="FILE", help="QexJobs, or -.")
+@click.option("--args", "as_args", is_flag=True, help="Give the words to the image's own entrypoint.")
 @click.option("--name", metavar="NAME", help="Default: the command's or file's, made unique.")
 @click.option("--wait", "-w", is_flag=True, help="Wait for the end, and exit as `qex wait` does.")
 @click.option("--wait-timeout", type=options.Duration(), help="Stop waiting after this; the job goes on.")
-@passthrough_option
-@quiet_option
+@options.passthrough
+@options.quiet
 @click.option("--dry-run", is_flag=True, help="Have the API server check it, and create nothing.")
 @spec_flags.flags
 @options.output()
@@ -41,6 +41,7 @@ async def submit(
     session: Session,
     command: tuple[str, ...],
     files: tuple[IO[bytes], ...],
+    as_args: bool,
     name: str | None,
     wait: bool,
     wait_timeout: float | None,
@@ -55,20 +56,29 @@ async def submit(
 
     \b
       qex submit --cpu 2 --memory 4Gi --wait -- make test
+      qex submit --image alpine/helm --args -- lint chart/
       qex wait $(qex submit -f pipeline.yaml)
     """
-    spec = spec_flags.spec_of(given) | ({"command": list(command)} if command else {})
-    if bool(files) + bool(command) + ("script" in spec) != 1:
-        raise bad_input("Give one of a command (qex submit -- make test), --script and -f.")
+    spec = spec_flags.spec_of(given) | ({"args" if as_args else "command": [*command]} if command or as_args else {})
+    if files and command:
+        raise bad_input(
+            f"With -f the commands are in the file, so {command[0]!r} has no place. Give each file its own -f."
+        )
+    if bool(files) + bool(command or as_args) + ("script" in spec) != 1:
+        raise bad_input("Give one of a command (qex submit -- make test), --args, --script and -f.")
     if files:
         created = await _submit_files(session, files, spec, name, dry_run=dry_run)
         namespace, printed = key_of(created[0])[0], created[0]["spec"]["pipeline"]
     else:
-        stem = manifests.stem(PurePath(command[0]).name if command else "", "script")
+        stem = _stem(spec)
         meta = {"name": name} if name is not None else {"generateName": f"{stem}-"}
         job = {"apiVersion": API_VERSION, "kind": "QexJob", "metadata": meta, "spec": spec}
         created = [await _create(session, session.namespace, job, "The job", dry_run=dry_run)]
         namespace, printed = key_of(created[0])
+        for remark in pitfalls.unexpanded(f"Job {printed}", spec):
+            note(remark)
+        if "--wait" in command and "--" not in sys.argv and not wait:
+            note(f"--wait went to {command[0]}, so qex does not wait. Flags for qex go before the command.")
 
     waits = (wait or passthrough or wait_timeout is not None) and not dry_run
     if not session.output:
@@ -92,23 +102,34 @@ async def submit(
     return code
 
 
+def _stem(spec: Raw) -> str:
+    if "args" in spec:
+        return manifests.stem(PurePath(spec.get("image", "")).name.partition(":")[0], "job")
+    return manifests.stem(PurePath(spec.get("command", [""])[0]).name, "script")
+
+
 async def _submit_files(
     session: Session, files: tuple[IO[bytes], ...], flagged: Raw, name: str | None, *, dry_run: bool
 ) -> list[Raw]:
     sources = [getattr(file, "name", "<stdin>") for file in files]
     jobs = [
-        job | {"spec": spec_flags.merged(job["spec"], flagged)}
+        job
         for file, source in zip(files, sources, strict=True)
         for job in manifests.jobs_in(manifests.read(file, source), source)
     ]
     source, title = ", ".join(sources), name or str(jobs[0]["spec"].get("pipeline") or PurePath(sources[0]).stem)
     namespace = _namespace(session, jobs, source)
-    run = manifests.fresh_run(jobs, source, title=title, pipeline=flagged.get("pipeline"))
+    written, remarks = overlay.lay_over(manifests.by_name(jobs, source), flagged)
+    pitfalls.refuse_shared_keys(written, source)
+    run = manifests.fresh_run(written, source, title=title, pipeline=flagged.get("pipeline"))
 
     entries, checked = [(f"{source}: job {name}", job) for name, job in run.jobs.items()], []
     for start in range(0, len(entries), _CHECKED_AT_ONCE):
         batch = entries[start : start + _CHECKED_AT_ONCE]
         checked += await at_once(*(_create(session, namespace, job, what, dry_run=True) for what, job in batch))
+    remarks += [each for what, job in entries for each in pitfalls.unexpanded(what, job["spec"])]
+    for remark in remarks:
+        note(remark)
     await _mention_strangers(session, namespace, checked)
     if dry_run:
         return checked
@@ -154,7 +175,7 @@ async def _take_back(session: Session, namespace: str, run: manifests.Run, creat
 
 
 async def _create(session: Session, namespace: str, job: Raw, what: str, *, dry_run: bool) -> Raw:
-    params = {"fieldValidation": "Strict", "fieldManager": "qex"} | ({"dryRun": "All"} if dry_run else {})
+    params = {"fieldValidation": "Strict", "fieldManager": "qex-submit"} | ({"dryRun": "All"} if dry_run else {})
     try:
         return await session.kube.create(JOBS.path(namespace), job, **params)
     except orjson.JSONEncodeError as error:
@@ -164,7 +185,10 @@ async def _create(session: Session, namespace: str, job: Raw, what: str, *, dry_
 
 
 def _refusal(error: ApiError, job: Raw, what: str) -> Failure:
-    from qex.api.job import JobSpec  # slow to build, and needed only here
+    from pydantic import ValidationError  # slow to import, and needed only here
+
+    from qex.api.base import describe_error
+    from qex.api.job import JobSpec
 
     if error.status == HTTPStatus.CONFLICT:
         return bad_input(f"Job {job['metadata'].get('name')} exists already. Leave --name out, or choose another.")
@@ -177,4 +201,4 @@ def _refusal(error: ApiError, job: Raw, what: str) -> Failure:
     if 'unknown field "spec.' in str(error):
         fields = str(error).rpartition("strict decoding error: ")[2]
         return bad_input(f"{what} has what the installed CRDs would drop: {fields}. Upgrade qex in the cluster.")
-    return bad_input(f"{what} is not valid: {str(error).rstrip('.')}.")
+    return bad_input(f"{what} is not valid: {in_plain_words(error)}.")

@@ -10,8 +10,8 @@ import click
 from rich.console import Console
 from rich.live import Live
 
-from qex.api.base import Key
 from qex.api.durations import parse_time
+from qex.api.names import Key
 from qex.api.quantities import CPU, MEMORY
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL

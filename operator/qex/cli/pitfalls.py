@@ -1,0 +1,37 @@
+"""What is valid in a job, but would not do what its author meant."""
+
+import re
+from collections.abc import Iterator
+
+from qex.cli.failures import bad_input
+from qex.kube.client import Raw
+
+_VARIABLE = re.compile(r"\$\{\{.*?\}\}|\$\{\w+[^}]*\}|\$\(\w[^)]*\)|\$[A-Za-z_]\w*|\{\{.*?\}\}")
+_WORK = ("command", "args", "script", "image", "env", "envFrom", "workingDir", "profile", "podTemplate")
+
+
+def unexpanded(what: str, spec: Raw) -> Iterator[str]:
+    key = spec.get("dedupeKey")
+    if isinstance(key, str) and (variable := _VARIABLE.search(key)):
+        yield (
+            f"{what}: {variable[0]} in dedupeKey is not expanded. The key is the text {key!r} whatever the variable"
+            " holds, so a job with other input may run nothing and take an earlier one's result."
+            ' Give the value itself, as in --dedupe-key "$COMMIT".'
+        )
+    locks = spec.get("locks")
+    for lock in locks if isinstance(locks, list) else ():
+        if isinstance(lock, str) and (variable := _VARIABLE.search(lock)):
+            yield f"{what}: {variable[0]} in locks is not expanded. The lock's name is the text {lock!r}."
+
+
+def refuse_shared_keys(jobs: dict[str, Raw], source: str) -> None:
+    """Of two jobs with one key only one runs, and the other would claim a success that it never earned."""
+    owners: dict[str, str] = {}
+    for name, job in jobs.items():
+        if isinstance(key := job["spec"].get("dedupeKey"), str):
+            first = owners.setdefault(key, name)
+            if field := next((each for each in _WORK if jobs[first]["spec"].get(each) != job["spec"].get(each)), None):
+                raise bad_input(
+                    f"{source}: jobs {first} and {name} have the same dedupeKey but differ in {field}, so {name} would"
+                    f" run nothing and take the result of {first}. Give each its own key."
+                )

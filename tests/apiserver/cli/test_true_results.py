@@ -1,0 +1,57 @@
+"""Exit code 0 means that the work succeeded, and a refusal is in plain words."""
+
+import pytest
+import yaml
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+
+def file_of(**specs):
+    kind = {"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob"}
+    return yaml.safe_dump_all(kind | {"metadata": {"name": name}, "spec": spec} for name, spec in specs.items())
+
+
+def test_each_stage_is_deduped_against_the_same_stage_of_another_run(qex):
+    text = file_of(lint={"script": "true"}, test={"script": "exit 1"}, ship={"script": ":", "needs": ["lint", "test"]})
+    flags = ("-f", "-", "--wait", "--dedupe-key", "commit-1", "--dedupe-window", "1h")
+    assert "1 Succeeded, 1 Failed, 1 Skipped" in qex.submit(*flags, input=text, code=1).stderr
+    (taken,) = [line for line in qex.submit(*flags, "-q", input=text, code=1).stderr.splitlines() if "nothing" in line]
+    assert taken.startswith("lint-") and "job lint-" in taken
+
+
+def test_a_key_that_looks_expanded_is_pointed_out(qex):
+    text = file_of(build={"script": "true", "dedupeKey": "build-${COMMIT}"})
+    assert "${COMMIT} in dedupeKey is not expanded" in qex.submit("-f", "-", "-q", "--dry-run", input=text).stderr
+
+
+def test_a_run_whose_failed_job_was_deleted_has_not_succeeded(qex, space):
+    text = file_of(a={"script": "true"}, b={"script": "true", "needs": ["a"]}, c={"script": "exit 1"})
+    run = qex.submit("-f", "-", "--wait", input=text, code=1).stdout.strip()
+    token = run.rpartition("-")[2]
+    space.delete("QexJob", f"a-{token}")  # b has recorded its result
+    space.delete("QexJob", f"c-{token}")
+    assert "lacks 1 job" in qex("wait", run, code=127).stderr
+    assert "empty" in qex("wait", f"b-{token}", "--pipeline", "", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [(("--cpu", "500M"), "such as 2, 0.5 or 500m"), (("--name", "My_Job"), "lower case")],
+)
+def test_a_refusal_has_advice_and_no_regular_expression(qex, flags, advice):
+    refusal = qex.submit(*flags, "--", "true", code=2).stderr
+    assert advice in refusal and "[" not in refusal
+
+
+def test_a_job_that_is_kept_for_ever_is_cleaned_only_by_name(qex, space):
+    qex.submit("--name", "kept", "--ttl-after-finished", "never", "--wait", "--", "true")
+    assert "for ever" in qex("status", "kept").stdout
+    assert "kept stays" in qex("clean").stderr
+    qex("clean", "kept")
+    assert space.list("QexJob") == []
+
+
+def test_args_go_to_the_entrypoint(qex):
+    job = qex.json("submit", "--dry-run", "--image", "acme/helm:3", "--args", "--", "lint", "--strict")
+    assert job["metadata"]["name"].startswith("helm-")
+    assert job["spec"]["args"] == ["lint", "--strict"] and "command" not in job["spec"]
