@@ -12,13 +12,25 @@ from qex.kube.client import ApiError
 _JARGON = (
     (r'^\S+ "[^"]*" is invalid: (?:\[(.*)\]|(.*))$', r"\1\2"),
     (r"(, )?<nil>: Invalid value: \S+ some validation rules were not checked.*?complete validation", ""),
+    (r"<nil>: ", ""),
+    (r'^\S+ in version "\S+" cannot be handled as a \S+: (strict decoding error: )?', ""),
+    (
+        r"json: cannot unmarshal .* ObjectMeta\.(\w+)\S* of type (map.*|string)",
+        r'metadata.\1: write NAME: "TEXT", with quotes',
+    ),
+    (r'(Invalid value: \S+: )?\S+ in body must be of type integer: "\w+"', "write a whole number, without quotes"),
+    (
+        r'(Invalid value: \S+: )?\S+ in body must be of type integer,string: "\w+"',
+        "write it with a unit, as in 90s or 4Gi",
+    ),
+    (r'Duplicate value: \{"\w+":(".*?")\}', r"\1 is given twice"),
     (r"^.*ValidatingAdmissionPolicy '\S+' with binding '\S+' denied request: ", ""),
     # Some patterns carry advice, in an alternative that never matches.
     (r"\S+ in body should match '\S*\|\$\^ (.*?)'(?=,|$)", r"\1"),
     (r"\S+ in body should match '.*?'(?=,|$)", "it is not of the form that this field takes"),
     (r",? regex used for validation is '.*?'(?=\))", ""),
     (r'Invalid value: "(object|string|array|)": ', ""),
-    (r"Invalid value: (\S+): ", r"\1 will not do: "),
+    (r'Invalid value: ("[^"]*"|\S+): ', r"\1 will not do: "),
     (r"\S+ in body ", "it "),
 )
 
@@ -62,6 +74,8 @@ def explained(error: ApiError) -> Failure:
         case HTTPStatus.NOT_FOUND if not error.reason:  # an unknown kind has no Status object
             advice = "Install its Helm chart, or check the context."
             return Failure(Exit.COULD_NOT_ASK, f"qex is not installed in this cluster. {advice}")
+        case HTTPStatus.NOT_FOUND if words.startswith("namespaces "):
+            return Failure(Exit.NOT_FOUND, f"There is no namespace {words.split()[1]}. Check -n, or create it.")
         case HTTPStatus.NOT_FOUND:
             return Failure(Exit.NOT_FOUND, f"{words}.")
     if error.transient:

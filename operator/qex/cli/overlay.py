@@ -56,7 +56,7 @@ def _merged(field: str, old: Any, value: Any) -> tuple[Any, list[str]]:
         return value, [field] * (old != value)
     if type(old) is not type(value):
         return old, []  # the mistake is the file's, and must not be hidden
-    if isinstance(old, dict):
+    if isinstance(old, dict) and isinstance(value, dict):
         return old | value, [f"{field}.{key}" for key in value if key in old and str(old[key]) != str(value[key])]
     names = [each["name"] for each in value] if field == "env" else []
     gone = [each for each in old if isinstance(each, dict) and each.get("name") in names]
