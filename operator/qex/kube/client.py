@@ -2,34 +2,40 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
-from kubernetes.aio import config
-from kubernetes.aio.client import Configuration
-from kubernetes.aio.client.rest import RESTClientObject
 
-from qex.api.base import Resource
 from qex.api.names import API_VERSION
 from qex.api.text import one_line
+from qex.kube.access import Access
+from qex.kube.credentials import SignInError
+from qex.kube.kubeconfig import KubeconfigError
+
+if TYPE_CHECKING:
+    from qex.api.base import Resource
 
 Raw = dict[str, Any]
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
+JSON = "application/json"
+TABLE = f"{JSON};as=Table;g=meta.k8s.io;v=v1"
+METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
-_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _TIMEOUT = 15
 _THROTTLED_TRIES = 4
-_CREDENTIAL_AGE = 60
 _PAGE = 500
+_DEEPEST = 300  # more than any valid object has, so that one which was cut is still refused
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
 
 class ApiError(Exception):
@@ -45,13 +51,17 @@ class ApiError(Exception):
         return self.status in (0, 401, 408, 429) or self.status >= 500
 
 
+class _NoCredentials(aiohttp.ClientConnectionError):
+    """Of this family, so that all who use a session try again as they would after a lost connection."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     api_version: str
     plural: str
 
     @classmethod
-    def of(cls, kind: type[Resource]) -> Self:
+    def of(cls, kind: "type[Resource]") -> Self:
         return cls(API_VERSION, kind.plural)
 
     def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
@@ -72,33 +82,30 @@ LEASES = Endpoint("coordination.k8s.io/v1", "leases")
 class Kube:
     """One connection. `fence` runs before every write, and raises if this process may no longer act."""
 
-    def __init__(self, configuration: Any, loader: Any, namespace: str | None) -> None:
-        self.configuration = configuration
-        self.namespace = namespace
+    def __init__(self, access: Access) -> None:
+        self.server = access.server
+        self.namespace = access.namespace
         """The service account's, or the kubeconfig context's."""
-        self.in_cluster = loader is None
+        self.in_cluster = access.in_cluster
         self.fence: Callable[[], None] = lambda: None
         self.last_date: tuple[str, float] | None = None
         """The Date header of the latest answer, and this machine's time when it came."""
-        self._loader = loader
-        self._loaded_at = time.monotonic()
-        self._tls = RESTClientObject(configuration).ssl_context
+        self._access = access
         self._session = self.new_session()
 
     @classmethod
     async def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
         """Looks where kubectl does: the given file, $KUBECONFIG, ~/.kube/config, then the service account."""
-        configuration = Configuration()
-        path = kubeconfig or os.environ.get("KUBECONFIG")
-        home = Path.home() / ".kube" / "config"
+        chosen = kubeconfig or os.environ.get("KUBECONFIG")
+        paths = chosen or str(Path.home() / ".kube" / "config")
         try:
-            if not (path or context or home.exists()) and "KUBERNETES_SERVICE_HOST" in os.environ:
-                config.load_incluster_config(configuration)
-                return cls(configuration, None, _OWN_NAMESPACE.read_text().strip())
-            loader = await config.load_kube_config(path or str(home), context, configuration, False)
-            return cls(configuration, loader, loader.current_context["context"].get("namespace"))
-        except Exception as error:  # the loader lets errors of YAML, TLS and the file system through
-            raise ApiError(0, f"no usable kubeconfig at {path or home}: {error}", "NoKubeconfig") from error
+            access = Access.find(paths, context, may_be_a_pod=not (chosen or context))
+            await access.authorization()
+        except SignInError as error:
+            raise ApiError(0, str(error), "NoCredentials") from error
+        except (KubeconfigError, OSError, ValueError, TypeError, AttributeError, KeyError) as error:
+            raise ApiError(0, f"no usable kubeconfig at {paths}: {error}", "NoKubeconfig") from error
+        return cls(access)
 
     async def __aenter__(self) -> Self:
         return self
@@ -106,27 +113,23 @@ class Kube:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    @property
-    def server(self) -> str:
-        return str(self.configuration.host).rstrip("/")
-
     def new_session(self) -> aiohttp.ClientSession:
         """A session that trusts the server and signs each request with current credentials."""
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self._tls, limit=128),
-            headers={"User-Agent": "qex"},
-            proxy=self.configuration.proxy,
+            connector=aiohttp.TCPConnector(ssl=self._access.tls, limit=128),
+            headers=[("User-Agent", "qex"), *self._access.impersonation],
+            proxy=self._access.proxy,
             trust_env=_is_proxied(self.server),  # it costs a turn in a thread for each request
             middlewares=(self._sign,),
         )
 
     async def _sign(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        if self._loader and time.monotonic() - self._loaded_at > _CREDENTIAL_AGE:
-            self._loaded_at = time.monotonic()
-            await self._loader.load_and_set(self.configuration)  # reruns an exec plugin whose token expired
-        if token := await self.configuration.get_api_key_with_prefix("BearerToken"):
-            request.headers["Authorization"] = token.strip()
-        request.server_hostname = self.configuration.tls_server_name
+        try:
+            if authorization := await self._access.authorization():
+                request.headers["Authorization"] = authorization
+        except (SignInError, OSError) as error:
+            raise _NoCredentials(error) from error
+        request.server_hostname = self._access.server_name
         return await send(request)
 
     async def request(
@@ -136,7 +139,8 @@ class Kube:
         body: object = None,
         params: Mapping[str, str] | None = None,
         *,
-        content_type: str = "application/json",
+        content_type: str = JSON,
+        accept: str = JSON,
         timeout: float = _TIMEOUT,
     ) -> Raw:
         data = None if body is None else orjson.dumps(body)
@@ -150,7 +154,7 @@ class Kube:
                     self.server + path,
                     params=params,
                     data=data,
-                    headers={"Content-Type": content_type},
+                    headers={"Content-Type": content_type, "Accept": accept},
                     timeout=aiohttp.ClientTimeout(total=timeout),
                 ) as response:
                     self.last_date = response.headers.get("Date", ""), time.time()
@@ -158,7 +162,7 @@ class Kube:
             except (aiohttp.ClientError, TimeoutError) as error:
                 raise self._silence(error) from error
             if response.ok:
-                return _decode(text, self.server)
+                return _answer(text, self.server)
             if response.status != 429 or not (tries := tries - 1):
                 raise _refusal(response.status, text)
             delay = response.headers.get("Retry-After", "")
@@ -189,11 +193,11 @@ class Kube:
             if error.status != 404:
                 raise
 
-    async def pages(self, path: str, **params: str) -> AsyncIterator[Raw]:
+    async def pages(self, path: str, *, accept: str = JSON, **params: str) -> AsyncIterator[Raw]:
         """One consistent listing, a page at a time, so that it is never in memory whole."""
         params = {"limit": str(_PAGE)} | params
         while True:
-            page = await self.request("GET", path, params=params, timeout=60)
+            page = await self.request("GET", path, params=params, accept=accept, timeout=60)
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -220,6 +224,8 @@ class Kube:
         return self._session.ws_connect(self.server + path, params=params, protocols=[protocol])
 
     def _silence(self, error: Exception) -> ApiError:
+        if isinstance(error, _NoCredentials):
+            return ApiError(0, str(error), "NoCredentials")
         return ApiError(0, f"the API server at {self.server} does not answer: {str(error) or 'timed out'}")
 
 
@@ -228,12 +234,34 @@ def _is_proxied(server: str) -> bool:
     return url.scheme in getproxies() and not proxy_bypass(url.hostname or "")
 
 
-def _decode(text: bytes, server: str) -> Raw:
+def decode(text: bytes) -> Raw:
+    """What the API server sent. It stores objects nested deeper than orjson reads: their depths become null."""
     try:
         decoded: Raw = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        decoded = orjson.loads(_shallow(text))
+    return decoded
+
+
+def _shallow(text: bytes) -> bytes:
+    kept, resume, depth = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        if token[0] in b"[{":
+            depth += 1
+            if depth == _DEEPEST:
+                kept.append(text[resume : token.start()] + b"null")
+        elif token[0] in b"]}":
+            if depth == _DEEPEST:
+                resume = token.end()
+            depth -= 1
+    return b"".join([*kept, text[resume:]])
+
+
+def _answer(text: bytes, server: str) -> Raw:
+    try:
+        return decode(text)
     except orjson.JSONDecodeError as error:
         raise ApiError(0, f"{server} did not answer as a Kubernetes API server does") from error
-    return decoded
 
 
 def _refusal(status: int, text: bytes) -> ApiError:

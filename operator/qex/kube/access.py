@@ -1,0 +1,77 @@
+"""Where the API server is, why to trust it, and what to show it."""
+
+import asyncio
+import os
+import ssl
+import time
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Self
+
+from qex.kube import credentials, kubeconfig
+from qex.kube.credentials import Credential
+from qex.kube.kubeconfig import Context, KubeconfigError
+
+_AS = {"as": "User", "as-uid": "Uid"}
+
+
+class Access:
+    def __init__(self, context: Context, *, in_cluster: bool = False) -> None:
+        cluster, user = context.cluster, context.user
+        self.in_cluster = in_cluster
+        self.namespace = context.namespace
+        self.server: str = cluster["server"].rstrip("/")
+        self.server_name: str | None = cluster.get("tls-server-name") or None
+        self.proxy: str | None = cluster.get("proxy-url") or None
+        self.tls = _trusting(cluster)
+        self.impersonation = [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
+        self.impersonation += [(f"Impersonate-{header}", user[key]) for key, header in _AS.items() if user.get(key)]
+        self._source = credentials.source_of(context)
+        self._credential = Credential(good_until=0)
+        self._renewing = asyncio.Lock()
+
+    @classmethod
+    def find(cls, paths: str, context: str | None, *, may_be_a_pod: bool) -> Self:
+        if files := kubeconfig.existing(paths):
+            return cls(kubeconfig.find_context(files, context))
+        if may_be_a_pod and "KUBERNETES_SERVICE_HOST" in os.environ:
+            return cls(_service_account(), in_cluster=True)
+        raise KubeconfigError("no such file")
+
+    async def authorization(self) -> str | None:
+        """The header's value. A credential that has run out is renewed first, once for all who wait."""
+        async with self._renewing:
+            if time.time() >= self._credential.good_until:
+                fresh = await self._source()
+                if fresh.certificate and fresh.certificate != self._credential.certificate:
+                    self._present(fresh.certificate)
+                self._credential = fresh
+        return self._credential.authorization
+
+    def _present(self, certificate: bytes) -> None:
+        with NamedTemporaryFile(buffering=0) as file:  # ssl reads keys from files only
+            file.write(certificate)
+            self.tls.load_cert_chain(file.name)
+
+
+def _trusting(cluster: kubeconfig.Section) -> ssl.SSLContext:
+    authority = credentials.pem(cluster, "certificate-authority").decode("ascii", errors="ignore")
+    tls = ssl.create_default_context(cadata=authority or None)
+    # Python 3.13 turned this on. It refuses the certificates of older clusters, which kubectl accepts.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if cluster.get("insecure-skip-tls-verify"):
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    return tls
+
+
+def _service_account() -> Context:
+    from kubernetes.aio.client import Configuration
+    from kubernetes.aio.config import ConfigException, incluster_config
+
+    try:
+        incluster_config.load_incluster_config(configuration := Configuration())
+    except ConfigException as error:
+        raise KubeconfigError(f"no such file, and no service account: {error}") from error
+    token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
+    cluster = {"server": configuration.host, "certificate-authority": configuration.ssl_ca_cert}
+    return Context(cluster, {"tokenFile": token}, token.with_name("namespace").read_text().strip())

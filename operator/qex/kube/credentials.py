@@ -1,0 +1,127 @@
+"""The ways in which a kubeconfig's user proves who they are."""
+
+import asyncio
+import base64
+import math
+import os
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import orjson
+
+from qex.kube.kubeconfig import Context, Section
+
+_REREAD_AFTER = 60
+_EXPIRY_MARGIN = 10
+
+
+class SignInError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Credential:
+    authorization: str | None = None
+    certificate: bytes = b""
+    """A client certificate and its key, as PEM."""
+    good_until: float = math.inf
+
+
+Source = Callable[[], Awaitable[Credential]]
+
+
+def source_of(context: Context) -> Source:
+    user = context.user
+    if user.get("token") or user.get("tokenFile"):
+        return partial(_as_written, user)
+    if user.get("exec"):
+        return partial(_from_plugin, user["exec"], context.cluster)
+    if user.get("auth-provider"):
+        return partial(_from_provider, user)
+    return partial(_as_written, user)
+
+
+def pem(section: Section, field: str) -> bytes:
+    if data := section.get(f"{field}-data"):
+        return base64.b64decode(data)
+    return Path(section[field]).read_bytes() if section.get(field) else b""
+
+
+async def _as_written(user: Section) -> Credential:
+    token = Path(user["tokenFile"]).read_text() if user.get("tokenFile") else user.get("token")
+    authorization = f"Bearer {str(token).strip()}" if token else None
+    if not token and user.get("username"):
+        authorization = "Basic " + base64.b64encode(f"{user['username']}:{user.get('password', '')}".encode()).decode()
+    certificate = b"\n".join([pem(user, "client-certificate"), pem(user, "client-key")]).strip()
+    return Credential(authorization, certificate, time.time() + _REREAD_AFTER)
+
+
+async def _from_provider(user: Section) -> Credential:
+    from kubernetes.aio.client import Configuration
+    from kubernetes.aio.config import load_kube_config_from_dict
+
+    config = {
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": {}}],
+        "users": [{"name": "it", "user": user}],  # it keeps a refreshed token in there
+    }
+    try:
+        await load_kube_config_from_dict(config, "it", configuration := Configuration())
+    except Exception as error:  # it lets those of HTTP and JSON through
+        raise SignInError(f"the auth provider {user['auth-provider'].get('name')} failed: {error}") from error
+    return Credential(configuration.api_key.get("BearerToken"), good_until=time.time() + _REREAD_AFTER)
+
+
+async def _from_plugin(plugin: Section, cluster: Section) -> Credential:
+    """The kubernetes package would hide the plugin's prompts and errors, and go on without credentials."""
+    name = f"the credential plugin {plugin.get('command')}"
+    interactive = plugin.get("interactiveMode") != "Never" and os.isatty(0)
+    spec: Section = {"interactive": interactive}
+    if plugin.get("provideClusterInfo"):
+        spec["cluster"] = _described(cluster)
+    question = orjson.dumps({"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec})
+    env = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *map(str, [plugin["command"], *(plugin.get("args") or ())]),
+            env=os.environ | env | {"KUBERNETES_EXEC_INFO": question.decode()},
+            stdin=None if interactive else asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=None if sys.stderr.isatty() else asyncio.subprocess.PIPE,  # it may ask a person to sign in
+        )
+    except OSError as error:
+        raise SignInError(f"{name} cannot be run: {error.strerror}. {plugin.get('installHint') or ''}") from error
+    try:
+        answer, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    if process.returncode:
+        words = (complaint or b"").decode(errors="replace").strip()[-800:]
+        raise SignInError(f"{name} exited with {process.returncode}" + (words and f": {words}"))
+    try:
+        return _granted(orjson.loads(answer)["status"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SignInError(f"{name} printed no ExecCredential with a token or a certificate") from error
+
+
+def _described(cluster: Section) -> Section:
+    told = {key: value for key, value in cluster.items() if key not in ("certificate-authority", "extensions")}
+    told["certificate-authority-data"] = base64.b64encode(pem(cluster, "certificate-authority")).decode()
+    for each in cluster.get("extensions") or ():
+        if each["name"] == "client.authentication.k8s.io/exec":
+            told["config"] = each["extension"]
+    return told
+
+
+def _granted(status: Section) -> Credential:
+    expiry = status.get("expirationTimestamp")
+    good_until = datetime.fromisoformat(expiry).timestamp() - _EXPIRY_MARGIN if expiry else time.time() + _REREAD_AFTER
+    if token := status.get("token"):
+        return Credential(f"Bearer {token.strip()}", good_until=good_until)
+    return Credential(None, f"{status['clientCertificateData']}\n{status['clientKeyData']}".encode(), good_until)

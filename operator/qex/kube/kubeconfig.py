@@ -1,0 +1,66 @@
+"""Finds a context in kubeconfig files, by kubectl's rules. The kubernetes package lets the last file win instead."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+Section = dict[str, Any]
+
+_FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class KubeconfigError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Context:
+    """The paths in it are absolute."""
+
+    cluster: Section
+    user: Section
+    namespace: str | None
+
+
+def existing(paths: str) -> list[Path]:
+    files = (Path(each).expanduser().absolute() for each in paths.split(os.pathsep) if each)
+    return [file for file in files if file.exists()]
+
+
+def find_context(files: Iterable[Path], name: str | None = None) -> Context:
+    """The first file that sets `current-context`, or has an entry of some name, decides it whole."""
+    entries: dict[tuple[str, str], Section] = {}
+    for file in files:
+        try:
+            config = yaml.load(file.read_bytes(), _Loader) or {}
+            name = name or config.get("current-context")
+            for kind in ("context", "cluster", "user"):
+                for entry in config.get(f"{kind}s") or ():
+                    entries.setdefault((kind, entry["name"]), _anchored(entry.get(kind) or {}, file.parent))
+        except yaml.MarkedYAMLError as error:  # its own words quote the line, which may hold a credential
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise KubeconfigError(f"line {line} of {file.name} is not valid YAML") from error
+        except (yaml.YAMLError, AttributeError, KeyError, TypeError) as error:
+            raise KubeconfigError(f"{file.name} is not a kubeconfig") from error
+    if not name:
+        raise KubeconfigError("it has no current-context, so give --context")
+    if (context := entries.get(("context", name))) is None:
+        known = ", ".join(str(each) for kind, each in entries if kind == "context")
+        raise KubeconfigError(f"it has no context {name}" + (known and f", only {known}"))
+    cluster = entries.get(("cluster", context.get("cluster", "")), {})
+    if not cluster.get("server"):
+        raise KubeconfigError(f"context {name} names no cluster that has a server")
+    return Context(cluster, entries.get(("user", context.get("user", "")), {}), context.get("namespace"))
+
+
+def _anchored(section: Section, folder: Path) -> Section:
+    """A relative path starts at the file that has it."""
+    section = section | {field: str(folder / section[field]) for field in _FILE_FIELDS if section.get(field)}
+    if os.sep in (plugin := section.get("exec") or {}).get("command", ""):
+        section["exec"] = plugin | {"command": str(folder / plugin["command"])}
+    return section
