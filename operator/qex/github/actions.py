@@ -1,6 +1,5 @@
 """One repository's runners and workflow jobs, in the planner's terms."""
 
-import asyncio
 from collections.abc import Collection
 from http import HTTPStatus
 from typing import Any
@@ -13,8 +12,9 @@ from qex.github.client import Cache, Client
 from qex.planner.outside import Registration, WorkflowJob
 
 _DEFAULT_GROUP = 1
-_AT_ONCE = 4
 _ACTIVE = ("queued", "in_progress")
+_UNFINISHED_RUNS = ("requested", "pending", "waiting", *_ACTIVE)
+"""One job that awaits an approval or its concurrency group gives its run that status, while others may be queued."""
 
 
 class Actions:
@@ -77,25 +77,12 @@ class Actions:
             raise
         return True
 
-    async def jobs_of_active_runs(self, cache: Cache) -> list[tuple[WorkflowJob, bool]]:
-        """Each job, and whether it wants or has a runner."""
+    async def unfinished_runs(self, cache: Cache) -> set[int]:
         runs: set[int] = set()
-        # In this order, so that a run which starts between the two lists is in at least one.
-        for status in _ACTIVE:
+        # In this order, so that a run which moves on between two lists is in at least one.
+        for status in _UNFINISHED_RUNS:
             runs.update(*await self.client.pages(f"{self._root}/runs", _run_ids, cache, status=status))
-        waiting, jobs = sorted(runs), []
-
-        async def work() -> None:
-            while waiting:
-                jobs.extend(await self._jobs_of(waiting.pop(), cache))
-
-        workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
-        return jobs
+        return runs
 
     async def job(self, ref: GitHubJob, cache: Cache) -> WorkflowJob:
         try:
@@ -105,7 +92,8 @@ class Actions:
                 return WorkflowJob(ref, (), "completed", 0, conclusion="cancelled")
             raise
 
-    async def _jobs_of(self, run: int, cache: Cache) -> list[tuple[WorkflowJob, bool]]:
+    async def jobs_of(self, run: int, cache: Cache) -> list[tuple[WorkflowJob, bool]]:
+        """Each job, and whether it wants or has a runner."""
         try:
             pages = await self.client.pages(
                 f"{self._root}/runs/{run}/jobs",

@@ -14,6 +14,7 @@ from yarl import URL
 from qex.api.durations import format_time, parse_time
 from qex.api.text import one_line
 from qex.github import GitHubError
+from qex.github.allowance import Allowance
 from qex.github.credentials import App, Credentials, Token
 from qex.net import MIB, Reply, Web, WebError
 
@@ -48,6 +49,11 @@ class Cache:
         self._used: dict[URL, _Page] = {}
         self._older: dict[URL, _Page] = {}
 
+    @property
+    def swept(self) -> int:
+        """How many replies were used between the last two sweeps."""
+        return len(self._older)
+
     def get(self, url: URL) -> _Page | None:
         return self._used.get(url) or self._older.get(url)
 
@@ -64,6 +70,7 @@ class Client:
 
     def __init__(self, web: Web, api_url: str, credentials: Credentials | None) -> None:
         self.credentials = credentials
+        self.allowance = Allowance()
         self._web = web
         self._api_url = api_url.rstrip("/")
         self._limited_until = 0.0
@@ -73,18 +80,27 @@ class Client:
 
     @property
     def rate_limited_until(self) -> float | None:
-        return self._limited_until if time.time() < self._limited_until else None
+        """When calls with a cache, which are the ones that poll, may be made again."""
+        until = max(self._limited_until, self.allowance.resets_at if self.allowance.only_reserve_left else 0)
+        return until if time.time() < until else None
 
     async def get(self, path: str, digest: Callable[[Any], T], cache: Cache | None = None, **query: str | int) -> T:
         value: T = (await self._page(self._url(path, query), digest, cache)).value
         return value
 
     async def pages(
-        self, path: str, digest: Callable[[Any], T], cache: Cache | None = None, **query: str | int
+        self,
+        path: str,
+        digest: Callable[[Any], T],
+        cache: Cache | None = None,
+        only_first: int | None = None,
+        /,
+        **query: str | int,
     ) -> list[T]:
+        """`only_first` counts items."""
         url: URL | None = self._url(path, query | {"per_page": PAGE_SIZE})
         values: list[T] = []
-        while url:
+        while url and (only_first is None or len(values) * PAGE_SIZE < only_first):
             if len(values) == MAX_PAGES:
                 raise GitHubError(f"GitHub lists more than {MAX_PAGES} pages of {path}, which is all that qex reads")
             page = await self._page(url, digest, cache)
@@ -105,6 +121,8 @@ class Client:
             raise GitHubError(str(error)) from None
 
     async def _page(self, url: URL, digest: Callable[[Any], Any], cache: Cache | None) -> _Page:
+        if cache and (until := self.rate_limited_until):
+            raise self._rate_limit_error(until)
         page = cache.get(url) if cache else None
         reply = await self._call("GET", url, {"if-none-match": page.etag} if page and page.etag else {})
         if page is None or reply.status != HTTPStatus.NOT_MODIFIED:
@@ -145,8 +163,8 @@ class Client:
             )
 
     async def _send(self, method: str, url: URL, headers: dict[str, str], body: bytes | None) -> Reply:
-        if self.rate_limited_until:
-            raise self._rate_limit_error()
+        if time.time() < self._limited_until:
+            raise self._rate_limit_error(self._limited_until)
         headers = headers | {"x-github-api-version": API_VERSION}
         if body:
             headers["content-type"] = "application/json"
@@ -156,12 +174,16 @@ class Client:
             raise GitHubError(str(error)) from None
         failed = reply.status >= HTTPStatus.MULTIPLE_CHOICES and reply.status != HTTPStatus.NOT_MODIFIED
         words = self._words(reply) if failed else ""
-        if wait := _wait_asked(reply, words):
+        limit = _rate_limit(reply)
+        if self.credentials and limit is not None and limit.limit:
+            resets_at = min(limit.reset_datetime.timestamp(), time.time() + _LONGEST_WAIT)
+            self.allowance = Allowance(limit.remaining / limit.limit, resets_at)
+        if wait := _wait_asked(reply, limit, words):
             self._limited_until = max(self._limited_until, time.time() + min(wait, _LONGEST_WAIT))
         if not failed:
             return reply
         if wait and reply.status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
-            raise self._rate_limit_error()
+            raise self._rate_limit_error(self._limited_until)
         advice = _ADVICE.get(reply.status, "qex will ask again")
         raise GitHubError(f"GitHub answered {reply.status}{f' ({words})' * bool(words)}: {advice}", reply.status)
 
@@ -172,9 +194,10 @@ class Client:
             return ""
         return one_line(message.replace(self._token, "***") if self._token else message, 200)
 
-    def _rate_limit_error(self) -> GitHubError:
+    def _rate_limit_error(self, until: float) -> GitHubError:
         advice = "ask less often, or use a GitHub App" if self.credentials else "add a secretRef for a higher limit"
-        message = f"GitHub's rate limit is reached until {format_time(self._limited_until)}: {advice}"
+        but = "" if time.time() < self._limited_until else ", but for what registering runners needs,"
+        message = f"GitHub's rate limit is reached{but} until {format_time(until)}: {advice}"
         return GitHubError(message, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -190,20 +213,23 @@ def _signed(app: App) -> str:
 def _digested(reply: Reply, digest: Callable[[Any], T]) -> T:
     try:
         return digest(orjson.loads(reply.body))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         raise GitHubError(
             f"{reply.summary}, but not as GitHub's API does: check apiUrl (for Enterprise Server, https://HOST/api/v3)"
         ) from None
 
 
-def _wait_asked(reply: Reply, words: str) -> float:
+def _rate_limit(reply: Reply) -> sansio.RateLimit | None:
+    try:
+        return sansio.RateLimit.from_http(reply.headers)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _wait_asked(reply: Reply, limit: sansio.RateLimit | None, words: str) -> float:
     """For how many seconds GitHub wants no more calls."""
     if (seconds := reply.headers.get("retry-after", "")).isdecimal():
         return max(float(seconds), 1)
-    try:
-        limit = sansio.RateLimit.from_http(reply.headers)
-    except (ValueError, OverflowError, OSError):
-        limit = None
     if limit is not None and limit.remaining == 0:
         return max(limit.reset_datetime.timestamp() - time.time(), 1)
     secondary = reply.status == HTTPStatus.FORBIDDEN and "rate limit" in words.lower()

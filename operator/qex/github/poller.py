@@ -7,8 +7,9 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from qex.api.durations import format_time
 from qex.api.job import GitHubJob
-from qex.github import GitHubError
+from qex.github import GitHubError, is_hosted
 from qex.github.actions import Actions
 from qex.github.client import Cache
 from qex.planner.outside import Registration, RepositoryView, WorkflowJob
@@ -16,8 +17,13 @@ from qex.planner.outside import Registration, RepositoryView, WorkflowJob
 log = logging.getLogger(__name__)
 
 _SHORTEST_GAP = 1.0
+_GAP_PER_CALL = 0.1
+"""GitHub allows 900 calls a minute, and here counts those that it answers with 304."""
+_AT_ONCE = 4
+_HOSTED_RUN_AGE = 120
 _MOST_DOUBLINGS = 3
 _LONGEST_BACKOFF = 120
+_PUT_OFF = "GitHub's rate limit puts the next poll off until"
 
 
 class Poller:
@@ -39,6 +45,8 @@ class Poller:
         self._changed = changed
         self._sweep = sweep
         self._cache = Cache()
+        self._hosted_runs: dict[int, float] = {}
+        """When each was last read, of the runs that had work for GitHub's own runners only."""
         self._failures = 0
         self._asked = False
         self._reconsider = asyncio.Event()
@@ -46,6 +54,11 @@ class Poller:
     def poll_soon(self) -> None:
         self._asked = True
         self._reconsider.set()
+
+    def hear_of_job(self) -> None:
+        """It may be in any run."""
+        self._hosted_runs = {}
+        self.poll_soon()
 
     def set_interval(self, interval: float) -> None:
         if interval != self._interval:
@@ -78,8 +91,11 @@ class Poller:
         if self._failures:
             pause = max(pause, min(pause * 2 ** min(self._failures - 1, _MOST_DOUBLINGS), _LONGEST_BACKOFF))
         elif self._asked:
-            pause = min(pause, _SHORTEST_GAP)
-        return since + pause - time.monotonic()
+            pause = min(pause, max(_SHORTEST_GAP, self._cache.swept * _GAP_PER_CALL))
+        return max(since + pause - time.monotonic(), self._put_off_until() - time.time())
+
+    def _put_off_until(self) -> float:
+        return self.actions.client.allowance.next_poll_at
 
     async def _poll(self) -> RepositoryView:
         began = time.time()
@@ -94,7 +110,13 @@ class Poller:
         except Exception:
             log.exception("polling %s failed", self.actions.repository)
             view = replace(self.view, problem="qex failed to poll GitHub: see the operator's log")
-        return replace(view, rate_limited_until=self.actions.client.rate_limited_until)
+        until = self.actions.client.rate_limited_until
+        # A long wait for the allowance is said, or jobs would seem to be overlooked.
+        if until is None and self._put_off_until() > time.time() + max(self._interval, _LONGEST_BACKOFF):
+            until = self._put_off_until()
+        if until and not view.problem:
+            view = replace(view, problem=f"{_PUT_OFF} {format_time(until)}: ask less often, or use a GitHub App")
+        return replace(view, rate_limited_until=until)
 
     async def _runners(self) -> dict[str, Registration]:
         runners = await self.actions.runners(self._cache)
@@ -105,7 +127,7 @@ class Poller:
         return runners
 
     async def _jobs(self) -> dict[int, WorkflowJob]:
-        listed = await self.actions.jobs_of_active_runs(self._cache)
+        listed = await self._jobs_of(await self._runs_to_read())
         followed = {
             ref.job_id: ref for ref in self._followed() if (ref.api_url, ref.repository.lower()) == self.actions.place
         }
@@ -115,3 +137,29 @@ class Poller:
             ended = last and last.status == "completed"
             jobs[job_id] = last if last and ended else await self.actions.job(followed[job_id], self._cache)
         return jobs
+
+    async def _runs_to_read(self) -> list[int]:
+        """Each step of a hosted job changes its run's reply, and so costs a call that can be spared."""
+        runs, oldest = await self.actions.unfinished_runs(self._cache), time.monotonic() - _HOSTED_RUN_AGE
+        spared = self._hosted_runs if self.actions.client.allowance.strained else {}
+        self._hosted_runs = {run: read_at for run, read_at in spared.items() if run in runs and read_at > oldest}
+        return sorted(runs - self._hosted_runs.keys())
+
+    async def _jobs_of(self, runs: list[int]) -> list[tuple[WorkflowJob, bool]]:
+        found, hosted_runs = [], self._hosted_runs
+
+        async def work() -> None:
+            while runs:
+                jobs = await self.actions.jobs_of(run := runs.pop(), self._cache)
+                found.extend(jobs)
+                unfinished = [job for job, _ in jobs if job.status != "completed"]
+                if unfinished and all(is_hosted(job.labels) for job in unfinished):
+                    hosted_runs[run] = time.monotonic()
+
+        workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return found

@@ -109,7 +109,7 @@ class GitHub:
     def poll_repository_soon(self, repository: str) -> None:
         for poller in self._pollers.values():
             if poller.actions.repository == repository.lower():
-                poller.poll_soon()
+                poller.hear_of_job()
 
     async def register(self, pool: Pool, name: str) -> str:
         """The runner's encoded just-in-time configuration."""
@@ -188,6 +188,9 @@ class GitHub:
             if member.poller and isinstance(error.__cause__, ApiError) and error.__cause__.transient:
                 return  # the API server's trouble says nothing about the Secret
             member.problem = str(error)
+        except Exception:
+            log.exception("reading a Pool's Secret in %s failed", member.namespace)
+            member.problem = "qex failed to read the Secret: see the operator's log"
         else:
             # One client for an identity, whatever the repository: GitHub limits its calls as a whole.
             identity = source.api_url, credentials

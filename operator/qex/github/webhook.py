@@ -8,6 +8,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from qex.github import is_hosted
 from qex.net import KIB, MIB, format_size
 
 MAX_BODY = MIB
@@ -27,7 +28,10 @@ def handler(secret: bytes, notify: Callable[[str], None]) -> Handler:
         event = request.headers.get("X-GitHub-Event")
         if event != "workflow_job":
             return web.Response(text="pong\n" if event == "ping" else "ignored: qex needs only workflow_job\n")
-        notify(_repository(body))
+        repository, hosted = _subject(body)
+        if hosted:
+            return web.Response(text="ignored: the job is for GitHub's own runners\n")
+        notify(repository)
         return web.Response(status=202, text="accepted\n")
 
     return handle
@@ -42,10 +46,12 @@ async def _read(request: web.Request) -> bytes:
     raise web.HTTPRequestEntityTooLarge(MAX_BODY, size, text=f"a delivery may have at most {format_size(MAX_BODY)}\n")
 
 
-def _repository(body: bytes) -> str:
+def _subject(body: bytes) -> tuple[str, bool]:
+    """The repository, and whether the job is a hosted one."""
     try:
         # A form is GitHub's default for a new webhook.
         payload = parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body
-        return str(orjson.loads(payload)["repository"]["full_name"])
-    except (ValueError, LookupError, TypeError):
+        delivery = orjson.loads(payload)
+        return str(delivery["repository"]["full_name"]), is_hosted(delivery.get("workflow_job", {}).get("labels", ()))
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise web.HTTPBadRequest(text="the delivery is not JSON that names a repository\n") from None

@@ -7,8 +7,9 @@ import pytest
 
 from qex.api.pool import Pool
 from qex.github import GitHubError
+from qex.github.actions import Actions
 from qex.github.service import GitHub
-from support.github import RUNNER_COMMAND
+from support.github import RUNNER_COMMAND, Quota
 
 RUNNERS = "list-self-hosted-runners"
 RARELY = "1h"
@@ -112,6 +113,14 @@ async def test_a_poll_shows_runners_and_the_jobs_that_want_or_have_one(service, 
     assert (seen.ref.workflow, seen.ref.name, seen.ref.run_id) == ("Nightly", "test \\x1b[31m", running.run_id)
 
 
+@pytest.mark.parametrize("status", ["waiting", "pending", "requested"])
+async def test_a_queued_job_is_seen_whatever_else_its_run_waits_for(service, pool, app, polled, status):
+    queued = app.queue_job()
+    app.queue_job(beside=queued).status = status
+    service.track([pool], [], [])
+    assert (await polled(pool)).jobs.keys() == {queued.id}
+
+
 async def test_a_followed_job_is_seen_to_end_when_its_run_is_no_longer_listed(service, pool, app, github, polled):
     failed, deleted, unfollowed = (app.queue_job() for _ in range(3))
     service.track([pool], [], [])
@@ -176,7 +185,7 @@ async def test_pools_share_one_poll_whose_calls_do_not_grow_with_runners(service
         app.add_runner(f"qex-a-{number}", online=True)
     service.track(pools, [], list(app.runners))
     await until(lambda: all(len(service.view(pool).runners) == 50 for pool in pools))
-    assert github.count() == 3
+    assert github.count() == 6
 
     service.track([pools[0], make_pool("b", secretRef={"name": "copy"})], [], list(app.runners))
     job = app.queue_job()
@@ -281,6 +290,60 @@ async def test_a_rate_limit_stops_every_call_of_that_identity(service, pool, mak
     with pytest.raises(GitHubError, match="rate limit"):
         await service.register(pool, "qex-a-1")
     assert github.count() == 1
+
+
+async def test_polling_leaves_calls_for_registration_and_says_so(service, pool, app, github, until):
+    for _ in range(40):
+        app.queue_job()
+    github.quota = Quota(remaining=520)
+    service.track([pool], [], ["qex-a-1"])
+    assert "but for what registering runners needs" in await until(lambda: service.view(pool).problem)
+    assert github.quota.remaining > 490
+    assert await service.register(pool, "qex-a-1")
+    assert await service.deregister(pool, "qex-a-1")
+
+
+async def test_a_burst_of_webhooks_waits_for_the_hours_allowance(service, pool, app, github, until):
+    job = app.queue_job()
+    github.quota = Quota(remaining=2500)
+    service.track([pool], [], [])
+    assert "puts the next poll off" in await until(lambda: service.view(pool).problem)
+    assert job.id in service.view(pool).jobs
+    assert service.view(pool).rate_limited_until == pytest.approx(time.time() + 1800, abs=120)
+    for number in range(20):
+        service.poll_repository_soon(app.name)
+        await service.register(pool, f"qex-a-{number}")
+    assert github.count(RUNNERS) == 1
+
+
+async def test_hosted_runs_are_spared_while_calls_are_scarce(service, pool, app, github, polled):
+    hosted = app.queue_job(["ubuntu-latest"])
+    github.quota = Quota(remaining=4400)
+    service.track([pool], [], [])
+    await polled(pool)
+    later, elsewhere = app.queue_job(beside=hosted), app.queue_job()
+    assert (await polled(pool)).jobs.keys() == {elsewhere.id}
+    service.poll_repository_soon(app.name)
+    assert later.id in (await polled(pool)).jobs
+
+    github.quota = Quota(remaining=5000)
+    hosted = app.queue_job(["ubuntu-latest"])
+    await polled(pool)
+    assert app.queue_job(beside=hosted).id in (await polled(pool)).jobs
+
+
+async def test_a_fault_in_one_pools_poll_costs_that_pool_only(service, pool, make_pool, github, until, monkeypatch):
+    other, listing = make_pool("other", github.repository("acme/other")), Actions.unfinished_runs
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Actions,
+            "unfinished_runs",
+            lambda self, cache: 1 / 0 if "other" in self.repository else listing(self, cache),
+        )
+        service.track([pool, other], [], [])
+        assert "operator's log" in await until(lambda: service.view(other).problem)
+        await until(lambda: service.view(pool).polled_at)
+    await until(lambda: service.view(other).polled_at)
 
 
 async def test_polling_resumes_when_the_rate_limit_ends(service, pool, github, polled):

@@ -7,6 +7,6 @@ with StandIn() as github:                      # or StandIn(NODE_ADDRESS), for r
     eventually(lambda: job.conclusion == "success")
 """
 
-from support.github.server import RUNNER_COMMAND, StandIn
+from support.github.server import RUNNER_COMMAND, Quota, StandIn
 
-__all__ = ["RUNNER_COMMAND", "StandIn"]
+__all__ = ["RUNNER_COMMAND", "Quota", "StandIn"]

@@ -10,7 +10,7 @@ from jsonschema import Draft4Validator
 
 _DOCUMENT = json.loads(Path(__file__).with_name("description.json").read_text())
 # GitHub describes these once for the whole API, and not with each operation.
-_ANYWHERE = {401, 403, 404, 429, 500, 502, 503, 504}
+_ANYWHERE = {401, 403, 404, 422, 429, 500, 502, 503, 504}
 _BLANK = {"string": "", "integer": 0, "number": 0, "boolean": False}
 
 

@@ -19,6 +19,7 @@ class Listing:
 
     items: list
     key: str | None = None
+    most: int | None = None
 
 
 def error(status, message):
@@ -104,6 +105,8 @@ def _list_runs(repository, status=None, **_):
         runs.setdefault(job.run_id, set()).add(job.status)
     # A run is in progress from its first job's start, even while others are queued.
     states = {run: states.pop() if len(states) == 1 else "in_progress" for run, states in runs.items()}
+    for state in ("waiting", "pending", "requested"):
+        states |= {job.run_id: state for job in repository.listed()[1] if job.status == state}
     found = [{"id": run, "status": state} for run, state in states.items() if status in (None, state)]
     return Listing(found, "workflow_runs")
 
@@ -128,7 +131,8 @@ def _list_releases(repository, **_):
             | {"created_at": stamp(repository.commits[each.commit].at)}
             | {"published_at": None if each.draft else stamp(each.at)}
             for each in reversed(repository.releases)
-        ]
+        ],
+        most=1000,
     )
 
 

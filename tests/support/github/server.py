@@ -7,7 +7,7 @@ import secrets
 import threading
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -38,6 +38,19 @@ class Call:
 
 
 @dataclass
+class Quota:
+    remaining: int
+    resets_in: int = 3600
+    limit: int = 5000
+    since: float = field(default_factory=time.time)
+
+    def charge(self, response):
+        self.remaining -= response.status != 304
+        told = {"limit": self.limit, "remaining": self.remaining, "reset": int(self.since) + self.resets_in}
+        response.headers |= {f"x-ratelimit-{name}": value for name, value in told.items()}
+
+
+@dataclass
 class _Fault:
     operation: str
     times: float
@@ -63,6 +76,8 @@ class StandIn(Server):
         """Those that it accepts."""
         self.token_lifetime = 3600
         self.page_size = 100
+        self.quota = None
+        """A Quota, to count calls against and tell of in each reply."""
         self.calls = []
         self.violations = []
         self._repositories = {}
@@ -145,6 +160,8 @@ class StandIn(Server):
         operation, values = found
         with self._lock:
             response = self._answer_api(request, operation, values)
+            if self.quota:
+                self.quota.charge(response)
             repository = f"{values['owner']}/{values['repo']}".lower() if "repo" in values else None
             self.calls.append(Call(operation.id, repository, _token_of(request), response.status, time.time()))
             gates = [opened for part, opened in list(self._gates) if part in operation.id]
@@ -200,6 +217,8 @@ class StandIn(Server):
 
     def _page(self, request, listing, headers):
         size, number = min(int(request.query.get("per_page", 30)), self.page_size), int(request.query.get("page", 1))
+        if listing.most and number * size > listing.most:
+            return error(422, f"Only the first {listing.most} results are available.")
         items = listing.items[(number - 1) * size : number * size]
         if number * size < len(listing.items):
             following = urlencode(request.query | {"page": number + 1})

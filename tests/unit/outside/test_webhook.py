@@ -53,6 +53,12 @@ async def test_other_events_are_answered_and_prompt_nothing(client, notified, ev
     assert not notified
 
 
+@pytest.mark.parametrize(("labels", "prompts"), [(["ubuntu-latest"], 0), (["self-hosted", "ubuntu-latest"], 1)])
+async def test_a_hosted_job_prompts_no_poll(client, notified, labels, prompts):
+    await deliver(client, json.dumps(json.loads(DELIVERY) | {"workflow_job": {"labels": labels}}).encode())
+    assert len(notified) == prompts
+
+
 @pytest.mark.parametrize("body", [b"", b"[]", b"{}", b"\xff", b"payload="])
 async def test_a_signed_body_that_names_no_repository_is_refused(client, body):
     assert await deliver(client, body) == 400
