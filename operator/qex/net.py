@@ -30,6 +30,10 @@ class WebError(Exception):
     """Says why there is no reply, and what to do. It names a host, never a path, a query or a credential."""
 
 
+class TooLargeError(WebError):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     status: int
@@ -146,7 +150,7 @@ class Web:
                 async for chunk in response.content.iter_chunked(64 * KIB):
                     content += chunk
                     if len(content) > limit:
-                        raise WebError(
+                        raise TooLargeError(
                             f"{host_of(url)} sent more than the limit of {format_size(limit)}: check the URL"
                         )
             link = response.links.get("next")

@@ -1,6 +1,7 @@
 """Runs the probes that the planner wishes for, off the loop: one fetch of a target an interval."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -18,8 +19,10 @@ from qex.planner.decisions import ProbeWish
 from qex.planner.launch import Launch
 from qex.planner.outside import Observation
 from qex.planner.workloads import Cause, Ending, Role, Tag
-from qex.releases import answers
+from qex.releases import answers, turns
 from qex.releases.probes import Probes
+
+log = logging.getLogger(__name__)
 
 _SHORTEST_GAP = 1
 _MEMORY_LIMIT = 256 * MIB
@@ -30,6 +33,7 @@ _NO_CLAIM = Resources({CPU: 0, MEMORY: 0})
 @dataclass(slots=True)
 class _Watch:
     generation: int
+    namespace: str
     began: float = -math.inf
     fetch: asyncio.Task[None] | None = None
 
@@ -70,18 +74,23 @@ class Prober:
         return self._seen
 
     def follow(self, wishes: Mapping[str, ProbeWish], now: float) -> float | None:
-        """Starts the fetches that are due, and returns when the next one is."""
-        later = []
+        """Starts the fetches whose turn it is, and returns when the next one is due. One that ends asks for a pass."""
+        later, waiting = [], []
         for uid, wish in wishes.items():
-            watch = self._watches.setdefault(uid, _Watch(wish.target.metadata.generation))
+            watch = self._watches.setdefault(uid, _Watch(wish.target.metadata.generation, wish.target.namespace))
             if watch.fetch or wish.target.spec.probe is None:
                 continue
             due = self._due(wish, wish.target.spec.probe, watch)
             if due <= now:
-                watch.began = now
-                watch.fetch = self._tasks.create_task(self._fetch(wish, wish.target.spec.probe, watch))
+                # A baseline is lost if it is late.
+                urgent = wish.fresh_after is not None and watch.began < wish.fresh_after
+                waiting.append(turns.Waiter(not urgent, due, uid, watch.namespace))
             elif due < math.inf:
                 later.append(due)
+        if waiting:
+            for uid in turns.choose(waiting, [watch.namespace for watch in self._watches.values() if watch.fetch]):
+                watch = self._watches[uid]
+                watch.began, watch.fetch = now, self._tasks.create_task(self._fetch(wishes[uid], watch))
         return min(later, default=None)
 
     def _due(self, wish: ProbeWish, probe: Probe, watch: _Watch) -> float:
@@ -92,9 +101,14 @@ class Prober:
             gaps.append(probe.interval / 4 if failed_since else 0)
         return watch.began + max(min(gaps), _SHORTEST_GAP) if gaps else math.inf
 
-    async def _fetch(self, wish: ProbeWish, probe: Probe, watch: _Watch) -> None:
-        target = wish.target
-        seen = await (self._run_job(wish, probe) if probe.job else self._probes.fetch(target, wish.questions))
+    async def _fetch(self, wish: ProbeWish, watch: _Watch) -> None:
+        at, target, probe = time.time(), wish.target, wish.target.spec.probe
+        assert probe is not None
+        try:
+            seen = await (self._run_job(wish, probe) if probe.job else self._probes.fetch(target, wish.questions))
+        except Exception:
+            log.exception("the probe of %s/%s failed", *target.key)
+            seen = Observation(at, "qex failed to run the probe: see the operator's log")
         self._seen[target.uid], watch.fetch = seen, None
         self._changed()
 

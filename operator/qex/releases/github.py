@@ -14,6 +14,9 @@ from qex.github.client import Cache, Client
 from qex.planner.outside import Merge, Observation, Questions
 from qex.releases import answers
 
+MAX_RELEASES = 1000
+"""The newest. GitHub answers a request for more with an error."""
+
 _PULL_URL = re.compile(r"https?://[^/]+/(?:(?:api/v3/)?repos/)?([^/]+/[^/]+)/pulls?/([0-9]{1,12})(?:[/?#].*)?")
 _CLOCK_SKEW = 86400
 
@@ -40,7 +43,7 @@ class Releases:
         self._contains: dict[tuple[str, _Release], bool] = {}
 
     async def fetch(self, probe: Probe, questions: Questions, at: float) -> Observation:
-        pages = await self._client.pages(f"{self._root}/releases", _published, self._cache)
+        pages = await self._client.pages(f"{self._root}/releases", _published, self._cache, MAX_RELEASES)
         releases = {each.tag: each for page in pages for each in page if probe.prereleases or not each.prerelease}
         versions = await asyncio.to_thread(answers.from_tags, releases, probe)
         merges = {change: await self._merge(change) for change in questions.changes}

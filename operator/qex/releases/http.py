@@ -9,7 +9,7 @@ from pathlib import Path
 import orjson
 
 from qex.api.release_target import HttpProbe, Probe
-from qex.net import MIB, Web, format_size
+from qex.net import MIB, TooLargeError, Web, format_size
 from qex.planner.outside import Observation
 from qex.releases import ProbeError, answers, program, selection
 from qex.releases.login import Secret, refusal
@@ -25,7 +25,10 @@ async def fetch(
     if secret:
         headers["Authorization"] = secret.for_http()
     limit = MAX_JSON if source.json_path else MAX_WITHOUT_PATH
-    reply = await web.request("GET", source.url, headers=headers, limit=limit, timeout=None)
+    try:
+        reply = await web.request("GET", source.url, headers=headers, limit=limit, timeout=None)
+    except TooLargeError as error:
+        raise ProbeError(f"{error}, or write one that names only the latest version") from None
     if reply.status not in (200, 203, 204):
         raise refusal(reply)
     opening = reply.body.lstrip()[:1]

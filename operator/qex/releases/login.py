@@ -3,6 +3,8 @@
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
 
 import orjson
 
@@ -10,6 +12,7 @@ from qex.net import Reply, basic_auth
 from qex.releases import ProbeError
 
 _PULL_SECRET = ".dockerconfigjson"
+_OLD_PULL_SECRET = ".dockercfg"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,18 +29,33 @@ class Secret:
         token = self._value("token")
         return basic_auth(self._value("username") or "x-access-token", token) if token else self._basic()
 
-    def for_registry(self, host: str) -> str:
-        if _PULL_SECRET not in self.data:
+    def for_registry(self, host: str, repository: str) -> str:
+        if not self.data.keys() & {_PULL_SECRET, _OLD_PULL_SECRET}:
             return self.for_git()
         try:
-            for server, entry in orjson.loads(self.data[_PULL_SECRET])["auths"].items():
-                if server.split("://")[-1].partition("/")[0].lower() == host:
-                    if entry.get("auth"):
-                        return basic_auth(*base64.b64decode(entry["auth"]).decode().split(":", 1))
-                    return basic_auth(entry["username"], entry["password"])
+            logins = self._logins()
+            # As the kubelet does, take the key that says most.
+            for key in sorted(logins, key=lambda key: (len(_split(key)[1]), "*" not in key), reverse=True):
+                if _covers(key, host, repository):
+                    return self._login(logins[key], host)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ProbeError(f"Secret {self.name} is not a valid image pull Secret: create it again") from None
         raise ProbeError(f"Secret {self.name} has no login for {host}: add one")
+
+    def _logins(self) -> Any:
+        if _PULL_SECRET in self.data:
+            return orjson.loads(self.data[_PULL_SECRET])["auths"]
+        return orjson.loads(self.data[_OLD_PULL_SECRET])
+
+    def _login(self, entry: Any, host: str) -> str:
+        if not entry:
+            raise ProbeError(
+                f"Secret {self.name} has no password for {host}, as docker kept it in a credential helper:"
+                " make the Secret with `kubectl create secret docker-registry --docker-password`"
+            )
+        if entry.get("auth"):
+            return basic_auth(*base64.b64decode(entry["auth"]).decode().split(":", 1))
+        return basic_auth(entry["username"], entry["password"])
 
     def _basic(self) -> str:
         if not (self._value("username") and self._value("password")):
@@ -46,6 +64,27 @@ class Secret:
 
     def _value(self, key: str) -> str:
         return self.data.get(key, "").strip("\r\n")
+
+
+def _split(key: str) -> tuple[str, list[str]]:
+    """A login's host, and the path that it is limited to. An API's version is no part of that."""
+    host, *path = key.split("://")[-1].lower().rstrip("/").split("/")
+    return host, path[1:] if path[:1] in (["v1"], ["v2"]) else path
+
+
+def _covers(key: str, host: str, repository: str) -> bool:
+    pattern, path = _split(key)
+    patterns, labels = _registry(pattern).split("."), _registry(host).split(".")
+    alike = len(patterns) == len(labels) and (patterns == labels or all(map(fnmatchcase, labels, patterns)))
+    return alike and repository.split("/")[: len(path)] == path
+
+
+def _registry(host: str) -> str:
+    """Docker Hub is named by one host, serves from a second, and has its login stored under a third."""
+    from docker.auth import INDEX_NAME  # slow to import
+
+    host = host.removesuffix(":443")
+    return str(INDEX_NAME) if host.endswith(f".{INDEX_NAME}") else host
 
 
 def refusal(reply: Reply) -> ProbeError:

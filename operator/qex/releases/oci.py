@@ -21,8 +21,9 @@ _REFERENCE = re.compile(r"(?:(https?|oci)://)?([^/@]+)/([a-z0-9][a-z0-9._-]*(?:/
 
 
 async def fetch(web: Web, probe: Probe, source: OciProbe, secret: Secret | None, at: float) -> Observation:
-    first = web.check(_tags_url(source.repository))
-    login = secret.for_registry(host_of(first)) if secret else None
+    origin, name = _parse(source.repository)
+    first = web.check(f"{origin}/v2/{name}/tags/list?n={PAGE_SIZE}")
+    login = secret.for_registry(host_of(first), name) if secret else None
     url, headers, tags = first, dict[str, str](), list[str]()
     for _ in range(MAX_PAGES):
         reply = await web.request("GET", url, headers=headers, limit=MAX_PAGE, timeout=None)
@@ -39,12 +40,12 @@ async def fetch(web: Web, probe: Probe, source: OciProbe, secret: Secret | None,
     raise ProbeError(f"{host_of(first)} lists more than {MAX_PAGES} pages of tags, which is all that qex reads")
 
 
-def _tags_url(repository: str) -> str:
+def _parse(repository: str) -> tuple[str, str]:
     match = _REFERENCE.fullmatch(repository)
     if not match or not (match[1] or re.search(r"[.:]|^localhost$", match[2])):
         raise ProbeError("the repository is not valid: write REGISTRY/NAME in lower case, with no tag or digest")
     scheme, host, name = match.groups()
-    return f"{'http' if scheme == 'http' else 'https'}://{host}/v2/{name}/tags/list?n={PAGE_SIZE}"
+    return f"{'http' if scheme == 'http' else 'https'}://{host}", name
 
 
 async def _authorize(web: Web, challenged: Reply, login: str | None) -> str:

@@ -1,7 +1,6 @@
 """Fetches a ReleaseTarget with the probe that it names, under its timeout."""
 
 import asyncio
-import logging
 import shutil
 import time
 from pathlib import Path
@@ -20,8 +19,6 @@ from qex.planner.outside import Observation, Questions
 from qex.releases import ProbeError, git, github, http, oci
 from qex.releases.login import Secret
 
-log = logging.getLogger(__name__)
-
 
 class Probes:
     """Fetches of different targets may overlap; those of one target must not, as they share its cache."""
@@ -33,7 +30,7 @@ class Probes:
         self._on_github: dict[str, tuple[tuple[GitHubProbe, Credentials | None], github.Releases]] = {}
 
     async def fetch(self, target: ReleaseTarget, questions: Questions) -> Observation:
-        """Never raises. A `job` probe is not for this class: the loop runs it."""
+        """A failure of the source is the answer's `problem`. A `job` probe is not for this class: the loop runs it."""
         at, probe = time.time(), target.spec.probe
         if probe is None or probe.job:
             return Observation(at, "this target has no probe that fetches")
@@ -46,9 +43,6 @@ class Probes:
             problem = str(error)
         except OSError as error:
             problem = f"the operator cannot run the probe ({error.strerror}): check its scratch directory"
-        except Exception:
-            log.exception("the probe of %s/%s failed", *target.key)
-            problem = "qex failed to run the probe: see the operator's log"
         return Observation(at, one_line(problem, 600))
 
     def forget(self, target_uid: str) -> None:

@@ -57,11 +57,23 @@ def select(path: str, text: bytes) -> Selection:
 
 def _found(matches: list[Any], *, single: bool) -> Selection:
     """A list stands for its items, and an object for its keys, as package indexes have them."""
-    values = [each for match in matches for each in (match if isinstance(match, dict | list) else [match])]
+    values = [each for match in matches for each in _members(match)]
     if any(isinstance(value, dict | list) for value in values):
         return _problem("the answer is a list of objects: set jsonPath to each one's version, such as $[*].name")
     names = [str(value) for value in values if value is not None]
     return {"names": names, "complete": not single or isinstance(matches[0], dict | list)}
+
+
+def _members(match: Any) -> list[Any]:
+    if isinstance(match, dict):
+        return [key for key, value in match.items() if not _is_yanked(value)]
+    return match if isinstance(match, list) else [match]
+
+
+def _is_yanked(release: Any) -> bool:
+    """A Python index goes on listing a withdrawn release, and marks each of its files."""
+    files = release if isinstance(release, list) else [release]
+    return bool(files) and all(isinstance(file, dict) and file.get("yanked") for file in files)
 
 
 def _problem(text: str) -> Selection:

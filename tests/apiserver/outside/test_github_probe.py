@@ -21,6 +21,13 @@ async def test_releases_leave_out_drafts_and_prereleases(fetch, github, app, sou
     assert (await fetch(github=source, prereleases=True)).versions == ("v1.9.0", "v1.10.0", "v2.0.0-rc.1", "v3.0.0")
 
 
+async def test_the_newest_releases_are_read_of_more_than_github_lists(fetch, app, source):
+    for minor in range(1001):
+        app.release(f"v1.{minor}.0", app.head)
+    seen = await fetch(github=source)
+    assert (seen.problem, seen.versions[0], seen.versions[-1]) == (None, "v1.1.0", "v1.1000.0")
+
+
 async def test_the_oldest_release_that_contains_a_commit_is_found(fetch, app, source):
     base, work = app.commit(), app.commit()
     app.release("v1.1.0", app.commit(parent=base))

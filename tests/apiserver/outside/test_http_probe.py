@@ -8,6 +8,7 @@ from qex.net import MIB
 from support.release_servers import Response
 
 INDEX = {"info": {"version": "1.10.0", "next": None}, "releases": {"1.9.0": [], "1.10.0": [], "2.0.0rc1": []}}
+FILES = {"1.0": [{"yanked": False}], "1.1": [{"yanked": True}, {"yanked": False}], "1.2": [{"yanked": True}]}
 LISTED = [
     {"name": "v1.9.0", "yanked": False},
     {"name": "v1.10.0", "yanked": True},
@@ -28,6 +29,7 @@ async def test_versions_are_read_from_text_and_json(fetch, server):
         (INDEX, "info.version", ("1.10.0",), False),
         (INDEX, "$.info.next", (), False),
         (INDEX, "$.releases", ("1.9.0", "1.10.0"), True),
+        ({"releases": FILES}, "$.releases", ("1.0", "1.1"), True),
         ({"dist-tags": {"latest": "3.0.0"}}, "$.dist-tags.latest", ("3.0.0",), False),
         ({"dist-tags": {"latest": "3.0.0"}}, "$['dist-tags'].latest", ("3.0.0",), False),
         (INDEX | {"readme": "x" * 3 * MIB}, "$.info.version", ("1.10.0",), False),
@@ -52,7 +54,7 @@ async def test_an_unusable_answer_gives_the_cause(fetch, server):
         ("1.0\n2.0", None, "several lines"),
         ("1.0\x1b[2J", None, "control characters"),
         ("1" * 2 * MIB, None, "limit of 1 MiB"),
-        (" " * 17 * MIB, "$.version", "limit of 16 MiB"),
+        (" " * 17 * MIB, "$.version", "limit of 16 MiB: check the URL, or write one that names only the latest"),
         ("1.0.0", "$.version", "not JSON"),
         ("[" * 100_000, None, "not JSON"),
         (INDEX, None, "set jsonPath"),
