@@ -62,7 +62,8 @@ spec:
             properties:
               profile:
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               labels:
                 description: It serves jobs that ask for some of these, in any letter case. A GitHub Pool also has
@@ -76,7 +77,8 @@ spec:
               queue:
                 default: default
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               warm:
                 default: 1
@@ -126,7 +128,8 @@ spec:
                       name:
                         description: A Secret in the same namespace.
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                     required:
                     - name
@@ -136,7 +139,8 @@ spec:
                     default: https://api.github.com
                     description: 'For Enterprise Server: https://HOST/api/v3.'
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   pollInterval:
                     default: 15s

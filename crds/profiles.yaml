@@ -109,7 +109,7 @@ spec:
                 properties:
                   mountPath:
                     maxLength: 4096
-                    pattern: ^/[^\x00-\x1f:]+$
+                    pattern: ^/[^\x00-\x1f:]+$|$^ write an absolute path such as /cache, with no colon
                     type: string
                   size:
                     default: 10Gi
@@ -121,7 +121,8 @@ spec:
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                   storageClassName:
                     maxLength: 253
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
                     type: string
                   reseed:
                     description: Copy slot 1's cache to the other slots after slot 1 has run a job.

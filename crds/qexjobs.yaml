@@ -82,7 +82,8 @@ spec:
                 description: Overrides the Profile's. The process backend needs none.
               profile:
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
                 description: The Profile that gives its image, size and Pod settings.
               runsOn:
@@ -99,7 +100,7 @@ spec:
                   properties:
                     name:
                       maxLength: 253
-                      pattern: ^[ -<>-~]+$
+                      pattern: ^[ -<>-~]+$|$^ write a name in ASCII with no =, and its value in `value`
                       type: string
                     value:
                       maxLength: 65536
@@ -111,7 +112,8 @@ spec:
                           properties:
                             name:
                               maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
                               type: string
                             key:
                               maxLength: 512
@@ -126,7 +128,8 @@ spec:
                           properties:
                             name:
                               maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
                               type: string
                             key:
                               maxLength: 512
@@ -188,7 +191,8 @@ spec:
                       properties:
                         name:
                           maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                            - and . that begins and ends with a letter or a digit
                           type: string
                         optional:
                           type: boolean
@@ -199,7 +203,8 @@ spec:
                       properties:
                         name:
                           maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                            - and . that begins and ends with a letter or a digit
                           type: string
                         optional:
                           type: boolean
@@ -259,7 +264,8 @@ spec:
                 default: default
                 description: A job with `runsOn` uses its Pool's Queue.
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               priority:
                 default: 0
@@ -271,7 +277,8 @@ spec:
                 description: Jobs in this namespace that must succeed first.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 256
                 type: array
@@ -279,7 +286,8 @@ spec:
                 description: Jobs in this namespace that must end first, whatever the result.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 256
                 type: array
@@ -326,7 +334,7 @@ spec:
                 type: boolean
               pipeline:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: A group name, for listing, waiting and cancelling together.
               dedupeKey:
@@ -356,7 +364,7 @@ spec:
                 description: 'When the finished job and its logs are deleted, or `never`. Default: the Queue''s.'
               repository:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: Where this job's work lands, such as git.example/acme/app.
               adoption:
@@ -369,7 +377,8 @@ spec:
               consumes:
                 additionalProperties:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxProperties: 32
                 type: object
@@ -381,12 +390,14 @@ spec:
                     target:
                       description: A ReleaseTarget in this namespace.
                       maxLength: 253
-                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, -
+                        and . that begins and ends with a letter or a digit
                       type: string
                     version:
                       description: Such as `>=2.1.0` or `>=2.1,<3`. A bare version means exactly that one.
                       maxLength: 128
-                      pattern: ^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$
+                      pattern: ^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$|$^ write a version such as 2.1.0, or a
+                        range such as >=2.1,<3
                       type: string
                   required:
                   - target
@@ -414,7 +425,8 @@ spec:
                       rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
                   apiUrl:
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   runId:
                     type: integer
@@ -439,6 +451,7 @@ spec:
               upkeep:
                 properties:
                   slot:
+                    maximum: 256
                     minimum: 1
                     type: integer
                   reseed:
@@ -625,7 +638,7 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: What the job reserves, sidecars included.
               claimSource:
@@ -645,14 +658,14 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: What the running attempt uses, to within a quarter.
               peak:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: The last attempt's peak memory and average CPU, if they were sampled.
               passedBy:
@@ -882,7 +895,7 @@ spec:
                       maxLength: 40
                       type: string
                     description: What the job's own container requests.
-                    maxProperties: 64
+                    maxProperties: 256
                     type: object
                   memoryLimit:
                     maxLength: 32

@@ -117,7 +117,8 @@ spec:
                 description: Who may submit. Empty is everyone.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 1024
                 type: array
@@ -312,7 +313,8 @@ spec:
                           description: A repository, where `*` stands for anything. The first rule that matches
                             decides.
                           maxLength: 255
-                          pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                          pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no
+                            leading -
                           type: string
                         adoption:
                           enum:
@@ -346,17 +348,20 @@ spec:
                   url:
                     description: Its host must be one that the operator allows.
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   secretRef:
                     properties:
                       name:
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                       namespace:
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                         description: 'Default: the operator''s.'
                       key:
@@ -472,19 +477,19 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               used:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               largestMachine:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               queued:
                 maximum: 2147483647

@@ -53,7 +53,7 @@ spec:
             properties:
               repository:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: The repository whose work it carries, as its jobs write it.
               default:
@@ -88,7 +88,8 @@ spec:
                       url:
                         description: Answers with one version as plain text, or with JSON.
                         maxLength: 2048
-                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with
+                          no spaces
                         type: string
                       jsonPath:
                         maxLength: 512
@@ -99,7 +100,8 @@ spec:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -114,14 +116,16 @@ spec:
                         description: Such as registry.example/acme/engine. Write http:// before a registry that
                           has no TLS.
                         maxLength: 255
-                        pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                        pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading
+                          -
                         type: string
                       secretRef:
                         properties:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -144,7 +148,8 @@ spec:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -165,14 +170,16 @@ spec:
                       apiUrl:
                         default: https://api.github.com
                         maxLength: 2048
-                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with
+                          no spaces
                         type: string
                       secretRef:
                         properties:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name

@@ -1,8 +1,22 @@
 """What `kubectl apply` takes and refuses, with no operator and no webhook."""
 
+import json
+
 import pytest
 
+from qex.api.documents import MAX_DEPTH
+from qex.api.job import Job
+from qex.controller.parsing import read_spec
+from support.arbitrary import nested
 from support.cluster import ApiError
+
+
+def job_manifest(name, **spec):
+    return {"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob", "metadata": {"name": name}, "spec": spec}
+
+
+def variables(count):
+    return [{"name": f"V{number}", "value": "x" * 65000} for number in range(count)]
 
 
 @pytest.mark.parametrize(
@@ -37,6 +51,13 @@ def test_ordinary_durations_are_taken(space, duration):
         ({"consumes": {"lib": "engine"}}, "add it there"),
         ({"landing": "main"}, "7 to 64 hex digits"),
         ({"needs": ["a"] * 257}, "at most 256"),
+        ({"needs": ["Build"]}, "lower-case letters"),
+        ({"script": "true", "args": ["x"]}, "takes no args"),
+        ({"ttlAfterFinished": "forever"}, "or never"),
+        ({"env": variables(5)}, "more than 256 KiB"),
+        ({"podTemplate": {"spec": nested(MAX_DEPTH - 1)}}, "levels deep"),
+        ({"podTemplate": {"spec": nested(300)}}, "levels deep"),
+        ({"cancel": True, "resources": {"memroy": "1Gi"}}, "memory"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -89,3 +110,44 @@ def test_jobs_can_be_selected_by_queue_and_pipeline(space):
     selected = space.list("QexJob", fields=f"spec.pipeline=nightly,spec.queue={space.queue_name}")
     assert [job["metadata"]["name"] for job in selected] == ["in"]
     assert len(space.kubectl("get", "qex", "-o", "name").stdout.split()) >= 3
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"args": []},
+        {"args": ["--version"]},
+        {"command": ["make"], "args": ["test"]},
+        {"script": "true", "ttlAfterFinished": "never"},
+        {"script": "x" * 65536, "env": variables(3)},
+        {"command": ["x"] * 1024, "args": ["y"] * 1024, "env": [{"name": f"V{n}", "value": "1"} for n in range(256)]},
+        {"script": "true", "podTemplate": {"spec": nested(MAX_DEPTH - 2)}},
+    ],
+    ids=lambda spec: "+".join(spec),
+)
+def test_what_is_taken_up_to_the_limits_can_be_read(space, spec):
+    stored = space.cluster.create(job_manifest("job", **spec), space.name)
+    assert stored["spec"].items() >= spec.items() and read_spec(Job, stored)[1] is None
+
+
+def test_a_profile_cannot_be_edited_past_the_size_limit(space):
+    space.create("Profile", "small")
+    with pytest.raises(ApiError, match="more than 256 KiB"):
+        space.patch("Profile", "small", {"spec": {"podTemplate": {"spec": {"hostname": "x" * 300_000}}}})
+
+
+def test_only_the_operator_and_a_restore_may_set_the_operators_fields(space, eventually):
+    cluster, manifest = space.cluster, json.dumps(job_manifest("tend", script="true", upkeep={"slot": 1}))
+    user, velero = (f"system:serviceaccount:{space.name}:{name}" for name in ("default", "velero"))
+    space.kubectl("create", "role", "all", "--verb=*", "--resource=qexjobs,qexjobs/status")
+    space.kubectl("create", "rolebinding", "all", "--role=all", f"--user={user}")
+    cluster.kubectl("create", "clusterrolebinding", space.name, "--clusterrole=cluster-admin", f"--user={velero}")
+
+    def refusal(*flags):
+        return space.kubectl("create", "--dry-run=server", "-f-", *flags, input=manifest, check=False).stderr
+
+    eventually(lambda: "spec.upkeep is set by the operator" in refusal("--field-manager=qex", f"--as={user}"))
+    assert "spec.upkeep is set by the operator" in refusal()
+    assert refusal("--field-manager=qex") == ""
+    eventually(lambda: refusal(f"--as={velero}") == "")
+    cluster.delete("ClusterRoleBinding", space.name)

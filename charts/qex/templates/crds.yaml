@@ -84,7 +84,8 @@ spec:
                 description: Overrides the Profile's. The process backend needs none.
               profile:
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
                 description: The Profile that gives its image, size and Pod settings.
               runsOn:
@@ -101,7 +102,7 @@ spec:
                   properties:
                     name:
                       maxLength: 253
-                      pattern: ^[ -<>-~]+$
+                      pattern: ^[ -<>-~]+$|$^ write a name in ASCII with no =, and its value in `value`
                       type: string
                     value:
                       maxLength: 65536
@@ -113,7 +114,8 @@ spec:
                           properties:
                             name:
                               maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
                               type: string
                             key:
                               maxLength: 512
@@ -128,7 +130,8 @@ spec:
                           properties:
                             name:
                               maxLength: 253
-                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
                               type: string
                             key:
                               maxLength: 512
@@ -190,7 +193,8 @@ spec:
                       properties:
                         name:
                           maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                            - and . that begins and ends with a letter or a digit
                           type: string
                         optional:
                           type: boolean
@@ -201,7 +205,8 @@ spec:
                       properties:
                         name:
                           maxLength: 253
-                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                            - and . that begins and ends with a letter or a digit
                           type: string
                         optional:
                           type: boolean
@@ -261,7 +266,8 @@ spec:
                 default: default
                 description: A job with `runsOn` uses its Pool's Queue.
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               priority:
                 default: 0
@@ -273,7 +279,8 @@ spec:
                 description: Jobs in this namespace that must succeed first.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 256
                 type: array
@@ -281,7 +288,8 @@ spec:
                 description: Jobs in this namespace that must end first, whatever the result.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 256
                 type: array
@@ -328,7 +336,7 @@ spec:
                 type: boolean
               pipeline:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: A group name, for listing, waiting and cancelling together.
               dedupeKey:
@@ -358,7 +366,7 @@ spec:
                 description: 'When the finished job and its logs are deleted, or `never`. Default: the Queue''s.'
               repository:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: Where this job's work lands, such as git.example/acme/app.
               adoption:
@@ -371,7 +379,8 @@ spec:
               consumes:
                 additionalProperties:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxProperties: 32
                 type: object
@@ -383,12 +392,14 @@ spec:
                     target:
                       description: A ReleaseTarget in this namespace.
                       maxLength: 253
-                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, -
+                        and . that begins and ends with a letter or a digit
                       type: string
                     version:
                       description: Such as `>=2.1.0` or `>=2.1,<3`. A bare version means exactly that one.
                       maxLength: 128
-                      pattern: ^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$
+                      pattern: ^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$|$^ write a version such as 2.1.0, or a
+                        range such as >=2.1,<3
                       type: string
                   required:
                   - target
@@ -416,7 +427,8 @@ spec:
                       rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
                   apiUrl:
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   runId:
                     type: integer
@@ -441,6 +453,7 @@ spec:
               upkeep:
                 properties:
                   slot:
+                    maximum: 256
                     minimum: 1
                     type: integer
                   reseed:
@@ -627,7 +640,7 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: What the job reserves, sidecars included.
               claimSource:
@@ -647,14 +660,14 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: What the running attempt uses, to within a quarter.
               peak:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
                 description: The last attempt's peak memory and average CPU, if they were sampled.
               passedBy:
@@ -884,7 +897,7 @@ spec:
                       maxLength: 40
                       type: string
                     description: What the job's own container requests.
-                    maxProperties: 64
+                    maxProperties: 256
                     type: object
                   memoryLimit:
                     maxLength: 32
@@ -1293,7 +1306,8 @@ spec:
                 description: Who may submit. Empty is everyone.
                 items:
                   maxLength: 253
-                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                    . that begins and ends with a letter or a digit
                   type: string
                 maxItems: 1024
                 type: array
@@ -1488,7 +1502,8 @@ spec:
                           description: A repository, where `*` stands for anything. The first rule that matches
                             decides.
                           maxLength: 255
-                          pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                          pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no
+                            leading -
                           type: string
                         adoption:
                           enum:
@@ -1522,17 +1537,20 @@ spec:
                   url:
                     description: Its host must be one that the operator allows.
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   secretRef:
                     properties:
                       name:
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                       namespace:
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                         description: 'Default: the operator''s.'
                       key:
@@ -1648,19 +1666,19 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               used:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               largestMachine:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 64
+                maxProperties: 256
                 type: object
               queued:
                 maximum: 2147483647
@@ -1991,7 +2009,7 @@ spec:
                 properties:
                   mountPath:
                     maxLength: 4096
-                    pattern: ^/[^\x00-\x1f:]+$
+                    pattern: ^/[^\x00-\x1f:]+$|$^ write an absolute path such as /cache, with no colon
                     type: string
                   size:
                     default: 10Gi
@@ -2003,7 +2021,8 @@ spec:
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                   storageClassName:
                     maxLength: 253
-                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
                     type: string
                   reseed:
                     description: Copy slot 1's cache to the other slots after slot 1 has run a job.
@@ -2230,7 +2249,8 @@ spec:
             properties:
               profile:
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               labels:
                 description: It serves jobs that ask for some of these, in any letter case. A GitHub Pool also has
@@ -2244,7 +2264,8 @@ spec:
               queue:
                 default: default
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and .
+                  that begins and ends with a letter or a digit
                 type: string
               warm:
                 default: 1
@@ -2294,7 +2315,8 @@ spec:
                       name:
                         description: A Secret in the same namespace.
                         maxLength: 253
-                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                          - and . that begins and ends with a letter or a digit
                         type: string
                     required:
                     - name
@@ -2304,7 +2326,8 @@ spec:
                     default: https://api.github.com
                     description: 'For Enterprise Server: https://HOST/api/v3.'
                     maxLength: 2048
-                    pattern: ^https?://[^\x00-\x20\x7f]+$
+                    pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
+                      spaces
                     type: string
                   pollInterval:
                     default: 15s
@@ -2556,7 +2579,7 @@ spec:
             properties:
               repository:
                 maxLength: 255
-                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
                 type: string
                 description: The repository whose work it carries, as its jobs write it.
               default:
@@ -2591,7 +2614,8 @@ spec:
                       url:
                         description: Answers with one version as plain text, or with JSON.
                         maxLength: 2048
-                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with
+                          no spaces
                         type: string
                       jsonPath:
                         maxLength: 512
@@ -2602,7 +2626,8 @@ spec:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -2617,14 +2642,16 @@ spec:
                         description: Such as registry.example/acme/engine. Write http:// before a registry that
                           has no TLS.
                         maxLength: 255
-                        pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$
+                        pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading
+                          -
                         type: string
                       secretRef:
                         properties:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -2647,7 +2674,8 @@ spec:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -2668,14 +2696,16 @@ spec:
                       apiUrl:
                         default: https://api.github.com
                         maxLength: 2048
-                        pattern: ^https?://[^\x00-\x20\x7f]+$
+                        pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with
+                          no spaces
                         type: string
                       secretRef:
                         properties:
                           name:
                             description: A Secret in the same namespace.
                             maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                              - and . that begins and ends with a letter or a digit
                             type: string
                         required:
                         - name
@@ -2815,7 +2845,8 @@ spec:
   matchConditions:
   - name: in-doubt
     expression: '!(object.kind == ''QexJob'' && (object.spec.?resources.orValue({}).all(k, k == ''memory'' || k
-      == ''cpu'' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)) || object.spec.?cancel.orValue(false)))'
+      == ''cpu'' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)) || oldObject
+      != null && object.spec.?resources == oldObject.spec.?resources))'
   variables:
   - name: claim
     expression: object.?spec.?resources.or(object.?spec.?defaults.?resources).orValue({})
@@ -2824,46 +2855,46 @@ spec:
   validations:
   - expression: variables.claim.filter(k, !k.matches('^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$')).size()
       == 0
+    message: 'is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
+      or limits around them'
+    reason: Invalid
     messageExpression: '''`'' + variables.claim.filter(k, !k.matches(''^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$''))[0]
       + ''` is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
       or limits around them'''
+  - expression: variables.budget.filter(k, !k.matches('^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$')).size()
+      == 0
     message: 'is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
       or limits around them'
     reason: Invalid
-  - expression: variables.budget.filter(k, !k.matches('^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$')).size()
-      == 0
     messageExpression: '''`'' + variables.budget.filter(k, !k.matches(''^(cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]{1,190}/[A-Za-z0-9._-]{1,63})$''))[0]
       + ''` is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
       or limits around them'''
-    message: 'is not a resource: write cpu, memory or an extended resource such as nvidia.com/gpu, with no requests
-      or limits around them'
-    reason: Invalid
   - expression: variables.claim.filter(k, k == 'cpu' && !(type(variables.claim[k]) != map && type(variables.claim[k])
       != list && isQuantity(string(variables.claim[k])))).size() == 0
+    message: 'is not a quantity: write a number of cores such as 2, 0.5 or 500m'
+    reason: Invalid
     messageExpression: '''`'' + variables.claim.filter(k, k == ''cpu'' && !(type(variables.claim[k]) != map && type(variables.claim[k])
       != list && isQuantity(string(variables.claim[k]))))[0] + ''` is not a quantity: write a number of cores such
       as 2, 0.5 or 500m'''
-    message: 'is not a quantity: write a number of cores such as 2, 0.5 or 500m'
-    reason: Invalid
   - expression: variables.claim.filter(k, k != 'cpu' && k != 'memory' && !(type(variables.claim[k]) != map && type(variables.claim[k])
       != list && isQuantity(string(variables.claim[k])) && quantity(string(variables.claim[k])).isInteger() && quantity(string(variables.claim[k])).isGreaterThan(quantity('0')))).size()
       == 0
+    message: must be a whole number above 0, such as 1
+    reason: Invalid
     messageExpression: '''`'' + variables.claim.filter(k, k != ''cpu'' && k != ''memory'' && !(type(variables.claim[k])
       != map && type(variables.claim[k]) != list && isQuantity(string(variables.claim[k])) && quantity(string(variables.claim[k])).isInteger()
       && quantity(string(variables.claim[k])).isGreaterThan(quantity(''0''))))[0] + ''` must be a whole number above
       0, such as 1'''
-    message: must be a whole number above 0, such as 1
-    reason: Invalid
   - expression: variables.budget.filter(k, k != 'cpu' && k != 'memory' && !(type(variables.budget[k]) == string
       && variables.budget[k].matches('^([0-9]{1,3}([.][0-9]{1,3})?)%$') || type(variables.budget[k]) != map && type(variables.budget[k])
       != list && isQuantity(string(variables.budget[k])) && quantity(string(variables.budget[k])).isInteger())).size()
       == 0
+    message: must be a whole number, or a share such as 75%
+    reason: Invalid
     messageExpression: '''`'' + variables.budget.filter(k, k != ''cpu'' && k != ''memory'' && !(type(variables.budget[k])
       == string && variables.budget[k].matches(''^([0-9]{1,3}([.][0-9]{1,3})?)%$'') || type(variables.budget[k])
       != map && type(variables.budget[k]) != list && isQuantity(string(variables.budget[k])) && quantity(string(variables.budget[k])).isInteger()))[0]
       + ''` must be a whole number, or a share such as 75%'''
-    message: must be a whole number, or a share such as 75%
-    reason: Invalid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -2873,5 +2904,129 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: sizes.qex.dev
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: specs.qex.dev
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - qex.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - qexjobs
+    - apiGroups:
+      - qex.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - profiles
+      - pools
+      - qexqueues
+      - releasetargets
+  matchConditions:
+  - name: new-spec
+    expression: has(object.spec) && (oldObject == null || object.?spec != oldObject.?spec)
+  variables:
+  - name: weight
+    expression: '[dyn(object.spec)].map(s, type(s) == string ? size(s) + 2 : type(s) == map || type(s) == list ?
+      (type(s) == map ? s.map(k16, size(k16) + 3).sum() : 0) + (type(s) == map ? s.map(k16, s[k16]) : s).map(v16,
+      1 + (type(v16) == string ? size(v16) + 2 : type(v16) == map || type(v16) == list ? (type(v16) == map ? v16.map(k15,
+      size(k15) + 3).sum() : 0) + (type(v16) == map ? v16.map(k15, v16[k15]) : v16).map(v15, 1 + (type(v15) == string
+      ? size(v15) + 2 : type(v15) == map || type(v15) == list ? (type(v15) == map ? v15.map(k14, size(k14) + 3).sum()
+      : 0) + (type(v15) == map ? v15.map(k14, v15[k14]) : v15).map(v14, 1 + (type(v14) == string ? size(v14) + 2
+      : type(v14) == map || type(v14) == list ? (type(v14) == map ? v14.map(k13, size(k13) + 3).sum() : 0) + (type(v14)
+      == map ? v14.map(k13, v14[k13]) : v14).map(v13, 1 + (type(v13) == string ? size(v13) + 2 : type(v13) == map
+      || type(v13) == list ? (type(v13) == map ? v13.map(k12, size(k12) + 3).sum() : 0) + (type(v13) == map ? v13.map(k12,
+      v13[k12]) : v13).map(v12, 1 + (type(v12) == string ? size(v12) + 2 : type(v12) == map || type(v12) == list
+      ? (type(v12) == map ? v12.map(k11, size(k11) + 3).sum() : 0) + (type(v12) == map ? v12.map(k11, v12[k11])
+      : v12).map(v11, 1 + (type(v11) == string ? size(v11) + 2 : type(v11) == map || type(v11) == list ? (type(v11)
+      == map ? v11.map(k10, size(k10) + 3).sum() : 0) + (type(v11) == map ? v11.map(k10, v11[k10]) : v11).map(v10,
+      1 + (type(v10) == string ? size(v10) + 2 : type(v10) == map || type(v10) == list ? (type(v10) == map ? v10.map(k9,
+      size(k9) + 3).sum() : 0) + (type(v10) == map ? v10.map(k9, v10[k9]) : v10).map(v9, 1 + (type(v9) == string
+      ? size(v9) + 2 : type(v9) == map || type(v9) == list ? (type(v9) == map ? v9.map(k8, size(k8) + 3).sum() :
+      0) + (type(v9) == map ? v9.map(k8, v9[k8]) : v9).map(v8, 1 + (type(v8) == string ? size(v8) + 2 : type(v8)
+      == map || type(v8) == list ? (type(v8) == map ? v8.map(k7, size(k7) + 3).sum() : 0) + (type(v8) == map ? v8.map(k7,
+      v8[k7]) : v8).map(v7, 1 + (type(v7) == string ? size(v7) + 2 : type(v7) == map || type(v7) == list ? (type(v7)
+      == map ? v7.map(k6, size(k6) + 3).sum() : 0) + (type(v7) == map ? v7.map(k6, v7[k6]) : v7).map(v6, 1 + (type(v6)
+      == string ? size(v6) + 2 : type(v6) == map || type(v6) == list ? (type(v6) == map ? v6.map(k5, size(k5) +
+      3).sum() : 0) + (type(v6) == map ? v6.map(k5, v6[k5]) : v6).map(v5, 1 + (type(v5) == string ? size(v5) + 2
+      : type(v5) == map || type(v5) == list ? (type(v5) == map ? v5.map(k4, size(k4) + 3).sum() : 0) + (type(v5)
+      == map ? v5.map(k4, v5[k4]) : v5).map(v4, 1 + (type(v4) == string ? size(v4) + 2 : type(v4) == map || type(v4)
+      == list ? (type(v4) == map ? v4.map(k3, size(k3) + 3).sum() : 0) + (type(v4) == map ? v4.map(k3, v4[k3]) :
+      v4).map(v3, 1 + (type(v3) == string ? size(v3) + 2 : type(v3) == map || type(v3) == list ? (type(v3) == map
+      ? v3.map(k2, size(k2) + 3).sum() : 0) + (type(v3) == map ? v3.map(k2, v3[k2]) : v3).map(v2, 1 + (type(v2)
+      == string ? size(v2) + 2 : type(v2) == map || type(v2) == list ? (type(v2) == map ? v2.map(k1, size(k1) +
+      3).sum() : 0) + (type(v2) == map ? v2.map(k1, v2[k1]) : v2).map(v1, 1 + (type(v1) == string ? size(v1) + 2
+      : type(v1) == map || type(v1) == list ? 4294967296 : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum()
+      : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum()
+      : 1)).sum() : 1)).sum() : 1)[0]'
+  - name: oldWeight
+    expression: '[dyn(oldObject).?spec.orValue({})].map(s, type(s) == string ? size(s) + 2 : type(s) == map || type(s)
+      == list ? (type(s) == map ? s.map(k16, size(k16) + 3).sum() : 0) + (type(s) == map ? s.map(k16, s[k16]) :
+      s).map(v16, 1 + (type(v16) == string ? size(v16) + 2 : type(v16) == map || type(v16) == list ? (type(v16)
+      == map ? v16.map(k15, size(k15) + 3).sum() : 0) + (type(v16) == map ? v16.map(k15, v16[k15]) : v16).map(v15,
+      1 + (type(v15) == string ? size(v15) + 2 : type(v15) == map || type(v15) == list ? (type(v15) == map ? v15.map(k14,
+      size(k14) + 3).sum() : 0) + (type(v15) == map ? v15.map(k14, v15[k14]) : v15).map(v14, 1 + (type(v14) == string
+      ? size(v14) + 2 : type(v14) == map || type(v14) == list ? (type(v14) == map ? v14.map(k13, size(k13) + 3).sum()
+      : 0) + (type(v14) == map ? v14.map(k13, v14[k13]) : v14).map(v13, 1 + (type(v13) == string ? size(v13) + 2
+      : type(v13) == map || type(v13) == list ? (type(v13) == map ? v13.map(k12, size(k12) + 3).sum() : 0) + (type(v13)
+      == map ? v13.map(k12, v13[k12]) : v13).map(v12, 1 + (type(v12) == string ? size(v12) + 2 : type(v12) == map
+      || type(v12) == list ? (type(v12) == map ? v12.map(k11, size(k11) + 3).sum() : 0) + (type(v12) == map ? v12.map(k11,
+      v12[k11]) : v12).map(v11, 1 + (type(v11) == string ? size(v11) + 2 : type(v11) == map || type(v11) == list
+      ? (type(v11) == map ? v11.map(k10, size(k10) + 3).sum() : 0) + (type(v11) == map ? v11.map(k10, v11[k10])
+      : v11).map(v10, 1 + (type(v10) == string ? size(v10) + 2 : type(v10) == map || type(v10) == list ? (type(v10)
+      == map ? v10.map(k9, size(k9) + 3).sum() : 0) + (type(v10) == map ? v10.map(k9, v10[k9]) : v10).map(v9, 1
+      + (type(v9) == string ? size(v9) + 2 : type(v9) == map || type(v9) == list ? (type(v9) == map ? v9.map(k8,
+      size(k8) + 3).sum() : 0) + (type(v9) == map ? v9.map(k8, v9[k8]) : v9).map(v8, 1 + (type(v8) == string ? size(v8)
+      + 2 : type(v8) == map || type(v8) == list ? (type(v8) == map ? v8.map(k7, size(k7) + 3).sum() : 0) + (type(v8)
+      == map ? v8.map(k7, v8[k7]) : v8).map(v7, 1 + (type(v7) == string ? size(v7) + 2 : type(v7) == map || type(v7)
+      == list ? (type(v7) == map ? v7.map(k6, size(k6) + 3).sum() : 0) + (type(v7) == map ? v7.map(k6, v7[k6]) :
+      v7).map(v6, 1 + (type(v6) == string ? size(v6) + 2 : type(v6) == map || type(v6) == list ? (type(v6) == map
+      ? v6.map(k5, size(k5) + 3).sum() : 0) + (type(v6) == map ? v6.map(k5, v6[k5]) : v6).map(v5, 1 + (type(v5)
+      == string ? size(v5) + 2 : type(v5) == map || type(v5) == list ? (type(v5) == map ? v5.map(k4, size(k4) +
+      3).sum() : 0) + (type(v5) == map ? v5.map(k4, v5[k4]) : v5).map(v4, 1 + (type(v4) == string ? size(v4) + 2
+      : type(v4) == map || type(v4) == list ? (type(v4) == map ? v4.map(k3, size(k3) + 3).sum() : 0) + (type(v4)
+      == map ? v4.map(k3, v4[k3]) : v4).map(v3, 1 + (type(v3) == string ? size(v3) + 2 : type(v3) == map || type(v3)
+      == list ? (type(v3) == map ? v3.map(k2, size(k2) + 3).sum() : 0) + (type(v3) == map ? v3.map(k2, v3[k2]) :
+      v3).map(v2, 1 + (type(v2) == string ? size(v2) + 2 : type(v2) == map || type(v2) == list ? (type(v2) == map
+      ? v2.map(k1, size(k1) + 3).sum() : 0) + (type(v2) == map ? v2.map(k1, v2[k1]) : v2).map(v1, 1 + (type(v1)
+      == string ? size(v1) + 2 : type(v1) == map || type(v1) == list ? 4294967296 : 1)).sum() : 1)).sum() : 1)).sum()
+      : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum()
+      : 1)).sum() : 1)).sum() : 1)).sum() : 1)).sum() : 1)[0]'
+  validations:
+  - expression: object.kind != 'QexJob' || !has(dyn(object.spec).github) || (request.options.?fieldManager.orValue('')
+      == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'spec.github is set by the operator, on jobs that it makes itself: leave it out'
+    reason: Invalid
+  - expression: object.kind != 'QexJob' || !has(dyn(object.spec).upkeep) || (request.options.?fieldManager.orValue('')
+      == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'spec.upkeep is set by the operator, on jobs that it makes itself: leave it out'
+    reason: Invalid
+  - expression: variables.weight < 4294967296 || oldObject != null && variables.oldWeight > 262144
+    message: 'the spec is nested more than 16 levels deep, which no setting is: check its indentation'
+    reason: Invalid
+  - expression: variables.weight <= 262144 || oldObject != null && variables.oldWeight > 262144
+    message: 'the spec takes more than 256 KiB: put large values in a ConfigMap or a Secret, and refer to them with
+      envFrom or a volume'
+    reason: Invalid
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: specs.qex.dev
+spec:
+  policyName: specs.qex.dev
   validationActions:
   - Deny

@@ -1,21 +1,41 @@
 """What the kinds share: model settings, bounded strings, metadata, conditions and pauses."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from qex.api.errors import describe_error as describe_error
+from qex.api.errors import matching
 from qex.api.names import Key as Key
-from qex.api.text import one_line
 from qex.api.time_fields import Time
 
-Name = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+
+@lru_cache(maxsize=4096)
+def _shared(text: str) -> str:
+    """Thousands of jobs have the same few namespaces and messages, and can hold one copy."""
+    return text
+
+
+Name = Annotated[
+    str,
+    matching(
+        r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$",
+        "write a name of lower-case letters, digits, - and . that begins and ends with a letter or a digit",
+        253,
+    ),
+]
 Label = Annotated[str, Field(min_length=1, max_length=128)]
-Word = Annotated[str, Field(max_length=255, pattern=r"^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$")]
+Word = Annotated[
+    str, matching(r"^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$", "write one word, with no spaces and no leading -", 255)
+]
 Short = Annotated[str, Field(max_length=512)]
-Message = Annotated[str, Field(max_length=2048)]
-Url = Annotated[str, Field(max_length=2048, pattern=r"^https?://[^\x00-\x20\x7f]+$")]
+Message = Annotated[str, Field(max_length=2048), AfterValidator(_shared)]
+Url = Annotated[
+    str, matching(r"^https?://[^\x00-\x20\x7f]+$", "write a URL that begins https:// or http://, with no spaces", 2048)
+]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Argument = Annotated[str, Field(max_length=65536)]
 Argv = Annotated[tuple[Argument, ...], Field(min_length=1, max_length=1024)]
@@ -41,6 +61,13 @@ def keyed_by(*keys: str) -> dict[str, Any]:
 SHORT_NAME = rule("self.metadata.name.size() <= 63", "shorten the name to 63 characters: it is used as a label's value")
 
 
+SALVAGING = "salvaging"
+"""The context of validating what is left of a faulty spec, whose fields need not agree."""
+
+_UNRECORDED: set[str] = set()
+_set = object.__setattr__
+
+
 class Model(BaseModel):
     """Frozen, camelCase on the wire, and strict about unknown fields."""
 
@@ -53,18 +80,35 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    @classmethod
+    def of_parsed(cls, values: dict[str, Any]) -> Self:
+        """From every field in its parsed form. It is `model_construct` at a tenth of the cost."""
+        made = object.__new__(cls)
+        _set(made, "__dict__", values)
+        _set(made, "__pydantic_fields_set__", _UNRECORDED)
+        _set(made, "__pydantic_extra__", None)
+        _set(made, "__pydantic_private__", None)
+        return made
+
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed. Values are in their parsed form, and are not validated."""
-        copy = self.model_copy(update=changes)
-        for cached in vars(copy).keys() - self.__pydantic_fields__.keys():
-            del vars(copy)[cached]
-        return copy
+        values, fields = self.__dict__, self.__pydantic_fields__
+        if len(values) != len(fields):  # cached properties are left behind
+            values = {name: values[name] for name in fields if name in values}
+        return self.of_parsed(values | changes)
 
     def wire(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-class Record(Model):
+class Lean(Model):
+    """Held by the thousand, so it has no `model_fields_set`, which can take more memory than its values."""
+
+    def model_post_init(self, _: Any) -> None:
+        _set(self, "__pydantic_fields_set__", _UNRECORDED)
+
+
+class Record(Lean):
     """Written by a program, perhaps a newer one, so unknown fields are passed over."""
 
     model_config = ConfigDict(extra="ignore")
@@ -78,7 +122,21 @@ class Condition(Record):
     last_transition_time: Time
 
 
-Conditions = Annotated[tuple[Condition, ...], Field(max_length=8, json_schema_extra=keyed_by("type"))]
+@lru_cache(maxsize=4096)
+def _condition(*fields: tuple[str, str | float]) -> Condition:
+    """Jobs that changed alike in the same second share one."""
+    return Condition.model_validate(dict(fields))
+
+
+def _shared_condition(value: Any) -> Any:
+    is_plain = isinstance(value, dict) and set(map(type, value.values())) == {str}
+    return _condition(*value.items()) if is_plain else value
+
+
+Conditions = Annotated[
+    tuple[Annotated[Condition, BeforeValidator(_shared_condition)], ...],
+    Field(max_length=8, json_schema_extra=keyed_by("type")),
+]
 
 
 def with_condition(
@@ -90,7 +148,9 @@ def with_condition(
     if old and (old.status, old.reason, old.message) == (status, reason, message):
         return conditions
     since = old.last_transition_time if old and old.status == status else int(now)
-    new = Condition(type=type_, status=status, reason=reason, message=message, last_transition_time=since)
+    new = _condition(
+        ("type", type_), ("status", status), ("reason", reason), ("message", message), ("lastTransitionTime", since)
+    )
     return tuple(new if each is old else each for each in conditions) if old else (*conditions, new)
 
 
@@ -123,7 +183,7 @@ class PauseRecord(Record):
 
 class Meta(Record):
     name: str
-    namespace: str = ""
+    namespace: Annotated[str, AfterValidator(_shared)] = ""
     uid: str = ""
     generation: int = 1
     resource_version: str = "0"
@@ -140,9 +200,12 @@ class Meta(Record):
         if not isinstance(raw, dict):
             return raw
         # kubectl's copy of the whole manifest would double the memory that a job takes.
-        ours = {key: value for key, value in (raw.get("annotations") or {}).items() if "qex.dev/" in key}
-        pausers = (each for each in raw.get("managedFields", ()) if "f:pause" in each["fieldsV1"].get("f:spec", ()))
-        written = max((each.get("time", "") for each in pausers), default="")
+        annotations = raw.get("annotations")
+        ours = annotations and {key: value for key, value in annotations.items() if "qex.dev/" in key}
+        written = ""
+        for entry in raw.get("managedFields") or ():
+            if "f:pause" in ((entry.get("fieldsV1") or {}).get("f:spec") or ()):
+                written = max(written, entry.get("time") or "")
         return raw | {"annotations": ours or None, "pauseWrittenAt": written or None}
 
 
@@ -178,19 +241,9 @@ class Resource(Record):
         return self.metadata.uid
 
     def with_status(self, **changes: Any) -> Self:
-        return self.but(status=self.status.but(**changes))
+        return self.of_parsed({"metadata": self.metadata, "spec": self.spec, "status": self.status.but(**changes)})
 
 
 AGE_COLUMN = ("Age", "date", ".metadata.creationTimestamp")
 READY_COLUMN = ("Ready", "string", '.status.conditions[?(@.type=="Ready")].status')
 READY_MESSAGE_COLUMN = ("Message", "string", '.status.conditions[?(@.type=="Ready")].message')
-
-
-def describe_error(error: ValidationError) -> str:
-    """The first few problems as one sentence, each with the path of its field."""
-    problems = []
-    for problem in error.errors(include_url=False)[:3]:
-        path = ".".join(str(step) for step in problem["loc"])
-        words = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"]
-        problems.append(f"{path}: " * bool(path) + words.removeprefix("Value error, "))
-    return one_line("; ".join(problems), 800)

@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from qex.api import policy
 from qex.api.base import Model, Resource
+from qex.api.errors import PATTERN_ADVICE, with_advice
 from qex.api.job import Job
 from qex.api.names import GROUP, VERSION
 from qex.api.pool import Pool
@@ -51,6 +52,8 @@ def _structural(node: Schema, definitions: Schema, *, defaults: bool) -> Schema:
         node.pop("default", None)
     if "exclusiveMinimum" in node and node["exclusiveMinimum"] is not True:
         node |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
+    if advice := PATTERN_ADVICE.get(node.get("pattern", "")):
+        node["pattern"] = with_advice(node["pattern"], advice)
     if node.get("additionalProperties") is False:
         del node["additionalProperties"]
     for key in ("items", "additionalProperties"):

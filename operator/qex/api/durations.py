@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from qex.api.text import quoted
@@ -17,7 +18,7 @@ ADVICE = "write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of s
 
 def parse_duration(value: object) -> float:
     if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0:
-        seconds = float(value)
+        seconds = float(min(value, _LONGEST))
     elif isinstance(value, str) and re.fullmatch(PATTERN, value):
         seconds = sum(float(n) * _UNITS[unit or "s"] for n, unit in re.findall(r"([\d.]+)([a-z]*)", value))
     else:
@@ -37,13 +38,20 @@ def format_duration(seconds: float) -> str:
 
 
 def parse_time(value: object) -> float:
-    if isinstance(value, int | float):
-        return float(value)
-    moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).upper())
+    return float(value) if isinstance(value, int | float) else _parse_time(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _parse_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise ValueError(f"{quoted(text)} is not a time: write one such as 2030-01-31T06:00:00Z") from None
     # A zone can push a date at either end of the calendar past what could be written back.
     return min(max((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), 0), _LAST_TIME)
 
 
+@lru_cache(maxsize=1024)
 def format_time(seconds: float, *, exact: bool = False) -> str:
     moment = datetime.fromtimestamp(round(seconds, 3), UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="milliseconds" if exact and moment.microsecond else "seconds") + "Z"

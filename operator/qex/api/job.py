@@ -5,15 +5,17 @@ import re
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
 
 from qex.api.base import (
     AGE_COLUMN,
+    SALVAGING,
     SHORT_NAME,
     Argument,
     Argv,
     Label,
+    Lean,
     Model,
     Name,
     Resource,
@@ -25,10 +27,12 @@ from qex.api.base import (
     rule,
     unchanged,
 )
+from qex.api.errors import matching
 from qex.api.job_status import JobStatus
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.pod import EnvFrom, EnvVar, PodTemplate
 from qex.api.pool import GitHubRepository
+from qex.api.profile import MAX_CACHED_SLOTS
 from qex.api.quantities import NOTHING
 from qex.api.queue import Adoption
 from qex.api.reasons import WAITING
@@ -36,6 +40,8 @@ from qex.api.sizes import Claim
 from qex.api.time_fields import Duration, Lifetime, Period
 
 EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
+SET_BY_THE_OPERATOR = ("github", "upkeep")
+"""The admission policy refuses a job of anyone else's that has one of these."""
 COMMIT = "[0-9a-fA-F]{7,64}"
 _LANDING = f"^({COMMIT}|https?://[!-~]+)$"
 _ONE_COMMAND = (
@@ -51,7 +57,14 @@ _CONSUMES_NEEDS = "each key of consumes must be a job in needs: add it there"
 class Awaited(Model):
     target: Name
     """A ReleaseTarget in this namespace."""
-    version: str = Field(max_length=128, pattern=r"^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$")
+    version: Annotated[
+        str,
+        matching(
+            r"^[0-9A-Za-z<>=!~][0-9A-Za-z<>=!~.,+*_ -]*$",
+            "write a version such as 2.1.0, or a range such as >=2.1,<3",
+            128,
+        ),
+    ]
     """Such as `>=2.1.0` or `>=2.1,<3`. A bare version means exactly that one."""
 
 
@@ -66,7 +79,7 @@ class GitHubJob(Model):
 
 
 class UpkeepJob(Model):
-    slot: int = Field(ge=1)
+    slot: int = Field(ge=1, le=MAX_CACHED_SLOTS)
     reseed: bool = False
     """Slot 1's cache is mounted too, read-only."""
 
@@ -96,7 +109,7 @@ def _spec_rules(schema: dict[str, Any]) -> None:
     )
 
 
-class JobSpec(Model):
+class JobSpec(Lean):
     model_config = ConfigDict(json_schema_extra=_spec_rules)
 
     command: Argv | None = None
@@ -179,7 +192,9 @@ class JobSpec(Model):
     """Set by the operator: this job tends one of its Profile's caches."""
 
     @model_validator(mode="after")
-    def _fields_agree(self) -> Self:
+    def _fields_agree(self, info: ValidationInfo) -> Self:
+        if info.context == SALVAGING:
+            return self
         if self.script and self.args is not None:
             raise ValueError(_NO_SCRIPT_ARGS)
         if (self.command or self.args, self.script, self.github).count(None) != 2:

@@ -23,5 +23,8 @@ POLL_ANNOTATION = f"{GROUP}/poll"
 """On a Pool: any change of its value has GitHub polled at once."""
 DRAIN_FINALIZER = f"{GROUP}/drain"
 
+OPERATOR_FIELD_MANAGER = "qex"
+"""The operator alone creates jobs under this name, which is how the admission policy knows it."""
+
 LEASE = "qex"
 """In the operator's namespace."""

@@ -1,17 +1,21 @@
 """The parts of a Pod that qex's kinds borrow, and what scheduling needs to know of a Pod template."""
 
-import sys
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
+from weakref import WeakValueDictionary
 
 import orjson
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
 
-from qex.api.base import Label, Model, Name, Record, Short, checked, rule
+from qex.api.base import Label, Lean, Model, Name, Record, Short, checked, rule
+from qex.api.documents import MAX_DEPTH, TOO_DEEP, is_deeper_than
+from qex.api.errors import matching
+from qex.api.merging import merge as merge
+from qex.api.merging import without_nulls
 from qex.api.names import JOB_CONTAINER
 from qex.api.quantities import CPU, NOTHING, Resources
-from qex.api.sizes import PodAmounts
+from qex.api.sizes import MAX_RESOURCES, PodAmounts
 
 
 class KeySelector(Model):
@@ -48,14 +52,14 @@ class EnvSource(Model):
     resource_field_ref: ResourceFieldSelector | None = None
 
 
-class EnvVar(Model):
+class EnvVar(Lean):
     model_config = ConfigDict(
         json_schema_extra=checked(
             rule("!has(self.value) || !has(self.valueFrom)", "write value or valueFrom, not both")
         )
     )
 
-    name: str = Field(max_length=253, pattern=r"^[ -<>-~]+$")
+    name: Annotated[str, matching(r"^[ -<>-~]+$", "write a name in ASCII with no =, and its value in `value`", 253)]
     value: str | None = Field(None, max_length=65536)
     """Passed on untouched: `$(X)` is not expanded."""
     value_from: EnvSource | None = None
@@ -120,7 +124,7 @@ class Container(Record):
 
 
 class _RequiredNodes(Record):
-    node_selector_terms: tuple[NodeTerm, ...] = ()
+    node_selector_terms: tuple[NodeTerm, ...] = Field((), max_length=1024)
 
 
 class _NodeAffinity(Record):
@@ -166,6 +170,11 @@ class PodShape(Record):
         return next((each.resources.limits.get(CPU) for each in self.containers if each.name == JOB_CONTAINER), None)
 
     @property
+    def resource_names(self) -> set[str]:
+        whole = self.resources
+        return {*self.claim_around(NOTHING), *self.overhead, *whole.requests, *whole.limits}
+
+    @property
     def node_terms(self) -> tuple[NodeTerm, ...]:
         required = self.affinity.node_affinity.required_during_scheduling_ignored_during_execution
         return required.node_selector_terms
@@ -186,42 +195,8 @@ class PodShape(Record):
         return Resources.total((job, beside)).at_least(before) if beside or before else job
 
 
-# How Kubernetes tells the entries of a list apart when it merges. Other lists are replaced.
-_MERGE_KEYS = {
-    "containers": "name",
-    "initContainers": "name",
-    "env": "name",
-    "volumes": "name",
-    "imagePullSecrets": "name",
-    "resourceClaims": "name",
-    "schedulingGates": "name",
-    "volumeMounts": "mountPath",
-    "volumeDevices": "devicePath",
-    "ports": "containerPort",
-    "hostAliases": "ip",
-    "topologySpreadConstraints": "topologyKey",
-}
-
-
-def merge(base: Any, over: Any, field: str = "") -> Any:
-    """`over` laid on `base`, as a strategic merge patch would. Neither is changed."""
-    if isinstance(base, dict) and isinstance(over, dict):
-        merged = base | {name: merge(base.get(name), value, name) for name, value in over.items()}
-        return {name: value for name, value in merged.items() if value is not None}
-    if isinstance(base, list) and isinstance(over, list) and (key := _MERGE_KEYS.get(field)):
-        entries: dict[str, Any] = {}
-        for entry in (*base, *over):
-            name = str(entry.get(key) if isinstance(entry, dict) else entry)
-            # A volume has one source, so two of one name cannot be blended.
-            entries[name] = entry if field in ("volumes", "env") else merge(entries.get(name), entry)
-        return list(entries.values())
-    return over
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_nulls(entry) for name, entry in value.items() if entry is not None}
-    return [_without_nulls(entry) for entry in value] if isinstance(value, list) else value
+class _Placed(Record):
+    spec: PodShape
 
 
 _OF_A_CONTAINER = dict.fromkeys(("name", "resources", "restartPolicy"))
@@ -244,45 +219,107 @@ def _pick(value: Any, wanted: dict[str, Any] | None) -> Any:
     return value
 
 
+def _json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+_shapes: WeakValueDictionary[str, PodShape] = WeakValueDictionary()
+
+
 def _shape_of(spec: dict[str, Any]) -> PodShape:
     placing = _pick(spec, _PLACING)
     if placing.get("activeDeadlineSeconds") is not None:
         placing["activeDeadlineSeconds"] = True
-    telling = dict(placing)
-    if telling.get("containers") in ([], [{"name": JOB_CONTAINER}]):
-        del telling["containers"]
-    placement = sys.intern(orjson.dumps(telling, option=orjson.OPT_SORT_KEYS).decode()) if telling else ""
-    return PodShape.model_validate(_without_nulls(placing) | {"placement": placement}, by_name=False)
+    placement = text = _json(placing)
+    if (shape := _shapes.get(text)) is None:
+        if placing.get("containers") in ([], [{"name": JOB_CONTAINER}]):
+            placement = _json({name: value for name, value in placing.items() if name != "containers"})
+        fields = without_nulls(placing) | {"placement": "" if placement == "{}" else placement}
+        shape = _shapes[text] = _Placed.model_validate({"spec": fields}, by_name=False).spec
+    return shape
 
 
 class Template:
-    """A PodTemplateSpec, with the little that the planner reads of it."""
+    """A PodTemplateSpec, with the little that the planner reads of it. The rest is kept as text, which is compact."""
+
+    __slots__ = ("_text", "shape")
 
     def __init__(self, written: dict[str, Any]) -> None:
-        self.written = written
-        """With its nulls, each of which removes a setting of the Profile's."""
-        plain = _without_nulls(written)
-        self.raw: dict[str, Any] = written if plain == written else plain
+        self._text = _json(written)
         self.shape = _shape_of(written.get("spec") or {})
-        spec = self.raw.get("spec", {})
-        for container in (*spec.get("containers", ()), *spec.get("initContainers", ())):
-            clashes = sorted(container.keys() & {"image", "command", "args"})
-            if container["name"] == JOB_CONTAINER and clashes:
-                raise ValueError(f"container `job` cannot set {', '.join(clashes)}: write it in the spec itself")
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """With its nulls, each of which removes a setting of the Profile's."""
+        return cast(dict[str, Any], orjson.loads(self._text))
+
+    @property
+    def raw(self) -> dict[str, Any]:
+        """What goes into a Pod. It is decoded at each use."""
+        return cast(dict[str, Any], without_nulls(self.written))
 
     def under(self, other: "Template | None") -> "Template":
         return Template(merge(self.raw, other.written)) if other else self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Template) and self.written == other.written
+        return isinstance(other, Template) and self._text == other._text
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+
+# What a Pod is built from must have the right outline. The API server judges the rest when the Pod is created.
+_Entries = tuple[dict[str, Any], ...]
+
+
+class _ContainerOutline(Record):
+    name: Label
+    env: _Entries = ()
+    env_from: _Entries = ()
+    volume_mounts: _Entries = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_the_command_to_the_spec(cls, raw: Any) -> Any:
+        is_job = isinstance(raw, dict) and raw.get("name") == JOB_CONTAINER
+        if is_job and (clashes := sorted(raw.keys() & {"image", "command", "args"})):
+            raise ValueError(f"container `job` cannot set {', '.join(clashes)}: write it in the spec itself")
+        return raw
+
+
+class _SpecOutline(Record):
+    containers: tuple[_ContainerOutline, ...] = Field((), max_length=64)
+    init_containers: tuple[_ContainerOutline, ...] = Field((), max_length=64)
+    volumes: _Entries = ()
+    tolerations: _Entries = Field((), max_length=256)
+
+
+class _MetadataOutline(Record):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class _Outline(Record):
+    metadata: _MetadataOutline = _MetadataOutline()
+    spec: _SpecOutline = _SpecOutline()
 
 
 def _parse_template(value: object) -> Template:
+    """Its limits hold for a template as it is written, so that two good ones always merge into a good one."""
     if isinstance(value, Template):
         return value
     if not isinstance(value, dict) or value.keys() - {"metadata", "spec"}:
         raise ValueError("write a Pod template: `metadata` and `spec`, with the Pod's settings under `spec`")
-    return Template(value)
+    if is_deeper_than(MAX_DEPTH - 1, value):
+        raise ValueError(f"it {TOO_DEEP}")
+    _Outline.model_validate(without_nulls(value), by_name=False)
+    try:
+        template = Template({part: settings for part, settings in value.items() if settings is not None})
+    except orjson.JSONEncodeError:
+        raise ValueError("it has a name, date or number that JSON cannot hold: write that in quotes") from None
+    if len(template.shape.resource_names) > MAX_RESOURCES:
+        raise ValueError(f"it requests too many kinds of resource: write at most {MAX_RESOURCES}")
+    return template
 
 
 _STRINGS = {"type": "object", "maxProperties": 64, "additionalProperties": {"type": "string"}}

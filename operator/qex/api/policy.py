@@ -1,31 +1,67 @@
-"""An admission policy (CEL, no webhook) for what a CRD's own rules cannot see: see `sizes.py`."""
+"""Admission policies (CEL, no webhook), for what a CRD's own rules cannot see.
+
+Neither judges what an edit leaves as it was, so whatever is stored can still be edited, cancelled and deleted.
+"""
 
 from typing import Any
 
-from qex.api.names import GROUP
+from qex.api.documents import MAX_DEPTH, MAX_SPEC_BYTES, SIZE_ADVICE, TOO_DEEP
+from qex.api.job import SET_BY_THE_OPERATOR
+from qex.api.names import GROUP, OPERATOR_FIELD_MANAGER
 from qex.api.quantities import CPU, advice
 from qex.api.sizes import PERCENT, RESOURCE_NAME, RESOURCE_NAME_ADVICE
 
-_NAME = f"sizes.{GROUP}"
-_API_VERSION = "admissionregistration.k8s.io/v1"
-# The schema alone can judge the usual job. And one that was stored before the policy can still be cancelled.
+Manifest = dict[str, Any]
+
+SIZES = f"sizes.{GROUP}"
+SPECS = f"specs.{GROUP}"
+
+# The schema alone can judge the usual job.
 _PLAIN_CPU = "k == 'cpu' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)"
 _USUAL = f"object.spec.?resources.orValue({{}}).all(k, k == 'memory' || {_PLAIN_CPU})"
-_BEYOND_DOUBT = f"object.kind == 'QexJob' && ({_USUAL} || object.spec.?cancel.orValue(false))"
+_SAME_CLAIM = "oldObject != null && object.spec.?resources == oldObject.spec.?resources"
+_BEYOND_DOUBT = f"object.kind == 'QexJob' && ({_USUAL} || {_SAME_CLAIM})"
+
+# An administrator has the operator's rights too, so the request must also say that it is the operator's.
+_MAY_WRITE_STATUS = f"authorizer.group('{GROUP}').resource('qexjobs').subresource('status').check('update').allowed()"
+_AS_THE_OPERATOR = f"request.options.?fieldManager.orValue('') == '{OPERATOR_FIELD_MANAGER}'"
+_RESTORING = "request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')"
+
+_BOTTOMLESS = 2**32
+"""What a list or map past MAX_DEPTH counts for, so that one walk finds both faults."""
+
+
+def manifests() -> list[Manifest]:
+    return [*_bound(SIZES, _sizes()), *_bound(SPECS, _specs())]
+
+
+def _bound(name: str, policy: Manifest) -> list[Manifest]:
+    return [
+        {"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+        for kind, spec in (
+            ("ValidatingAdmissionPolicy", {"failurePolicy": "Fail"} | policy),
+            ("ValidatingAdmissionPolicyBinding", {"policyName": name, "validationActions": ["Deny"]}),
+        )
+    ]
+
+
+def _on(operations: list[str], *resources: str) -> Manifest:
+    return {"apiGroups": [GROUP], "apiVersions": ["*"], "operations": operations, "resources": list(resources)}
+
+
+def _rule(expression: str, message: str) -> dict[str, str]:
+    return {"expression": expression, "message": message, "reason": "Invalid"}
 
 
 def _refuse(variable: str, wrong: str, message: str) -> dict[str, str]:
     entries = f"variables.{variable}"
     offenders = f"{entries}.filter(k, {wrong.replace('VALUE', f'{entries}[k]')})"
-    return {
-        "expression": f"{offenders}.size() == 0",
-        "messageExpression": f"'`' + {offenders}[0] + '` {message}'",
-        "message": message,
-        "reason": "Invalid",
-    }
+    named = f"'`' + {offenders}[0] + '` {message}'"
+    return _rule(f"{offenders}.size() == 0", message) | {"messageExpression": named}
 
 
-def manifests() -> list[dict[str, Any]]:
+def _sizes() -> Manifest:
+    """The quantities that a schema cannot type: see `sizes.py`."""
     quantity = "type(VALUE) != map && type(VALUE) != list && isQuantity(string(VALUE))"
     whole = f"{quantity} && quantity(string(VALUE)).isInteger()"
     positive = "quantity(string(VALUE)).isGreaterThan(quantity('0'))"
@@ -39,15 +75,8 @@ def manifests() -> list[dict[str, Any]]:
         _refuse("claim", f"{extended} && !({whole} && {positive})", "must be a whole number above 0, such as 1"),
         _refuse("budget", f"{extended} && !({share} || {whole})", "must be a whole number, or a share such as 75%"),
     ]
-    matched = {
-        "apiGroups": [GROUP],
-        "apiVersions": ["*"],
-        "operations": ["CREATE", "UPDATE"],
-        "resources": ["qexjobs", "profiles", "qexqueues"],
-    }
-    policy = {
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [matched]},
+    return {
+        "matchConstraints": {"resourceRules": [_on(["CREATE", "UPDATE"], "qexjobs", "profiles", "qexqueues")]},
         "matchConditions": [{"name": "in-doubt", "expression": f"!({_BEYOND_DOUBT})"}],
         "variables": [
             {
@@ -58,11 +87,52 @@ def manifests() -> list[dict[str, Any]]:
         ],
         "validations": validations,
     }
-    binding = {"policyName": _NAME, "validationActions": ["Deny"]}
-    return [
-        {"apiVersion": _API_VERSION, "kind": kind, "metadata": {"name": _NAME}, "spec": spec}
-        for kind, spec in (
-            ("ValidatingAdmissionPolicy", policy),
-            ("ValidatingAdmissionPolicyBinding", binding),
+
+
+def _weight(value: str, levels: int = MAX_DEPTH) -> str:
+    """CEL for a little less than a value's bytes as JSON. CEL has no recursion, so each level is spelt out."""
+    key, entry = f"k{levels}", f"v{levels}"
+    if levels:
+        entries = f"(type({value}) == map ? {value}.map({key}, {value}[{key}]) : {value})"
+        keys = f"(type({value}) == map ? {value}.map({key}, size({key}) + 3).sum() : 0)"
+        within = f"{keys} + {entries}.map({entry}, 1 + ({_weight(entry, levels - 1)})).sum()"
+    else:
+        within = str(_BOTTOMLESS)
+    holds_more = f"type({value}) == map || type({value}) == list"
+    return f"type({value}) == string ? size({value}) + 2 : {holds_more} ? {within} : 1"
+
+
+def _specs() -> Manifest:
+    """Who may write which field, and how large a spec may be."""
+    trusted = f"({_AS_THE_OPERATOR} || {_RESTORING}) && {_MAY_WRITE_STATUS}"
+    forgeries = [
+        _rule(
+            f"object.kind != 'QexJob' || !has(dyn(object.spec).{field}) || {trusted}",
+            f"spec.{field} is set by the operator, on jobs that it makes itself: leave it out",
         )
+        for field in SET_BY_THE_OPERATOR
     ]
+    excused = f"oldObject != null && variables.oldWeight > {MAX_SPEC_BYTES}"
+    others = ("profiles", "pools", "qexqueues", "releasetargets")
+    return {
+        # These fields of a job are immutable, and so is all that could make it large.
+        "matchConstraints": {"resourceRules": [_on(["CREATE"], "qexjobs"), _on(["CREATE", "UPDATE"], *others)]},
+        "matchConditions": [
+            {
+                "name": "new-spec",
+                "expression": "has(object.spec) && (oldObject == null || object.?spec != oldObject.?spec)",
+            }
+        ],
+        "variables": [
+            {"name": "weight", "expression": f"[dyn(object.spec)].map(s, {_weight('s')})[0]"},
+            {"name": "oldWeight", "expression": f"[dyn(oldObject).?spec.orValue({{}})].map(s, {_weight('s')})[0]"},
+        ],
+        "validations": [
+            *forgeries,
+            _rule(f"variables.weight < {_BOTTOMLESS} || {excused}", f"the spec {TOO_DEEP}"),
+            _rule(
+                f"variables.weight <= {MAX_SPEC_BYTES} || {excused}",
+                f"the spec takes more than {MAX_SPEC_BYTES // 1024} KiB: {SIZE_ADVICE}",
+            ),
+        ],
+    }

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from hashlib import sha256
+from typing import Annotated
 
 import orjson
 from pydantic import ConfigDict, Field
@@ -23,6 +24,7 @@ from qex.api.base import (
     checked,
     rule,
 )
+from qex.api.errors import matching
 from qex.api.pod import PodTemplate
 from qex.api.quantities import NOTHING
 from qex.api.sizes import Bytes, Claim
@@ -32,7 +34,9 @@ MAX_CACHED_SLOTS = 256
 
 
 class Cache(Model):
-    mount_path: str = Field(max_length=4096, pattern=r"^/[^\x00-\x1f:]+$")
+    mount_path: Annotated[
+        str, matching(r"^/[^\x00-\x1f:]+$", "write an absolute path such as /cache, with no colon", 4096)
+    ]
     size: Bytes = 10 * 2**30
     """Of each PersistentVolumeClaim. Docker volumes have no size."""
     storage_class_name: Name | None = None

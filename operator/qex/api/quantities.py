@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 
+from qex.api.text import quoted
+
 CPU = "cpu"
 MEMORY = "memory"
 MIB = 2**20
@@ -22,7 +24,7 @@ def parse_quantity(resource: str, text: str) -> int:
     """Rounds up, as Kubernetes does."""
     match = _QUANTITY.fullmatch(text)
     if not match or match[2] not in _SCALES:
-        raise ValueError(f"{text!r} is not a quantity: {advice(resource)}")
+        raise ValueError(f"{quoted(text)} is not a quantity: {advice(resource)}")
     return math.ceil(Fraction(match[1]) * _SCALES[match[2]] * (1000 if resource == CPU else 1))
 
 

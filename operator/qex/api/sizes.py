@@ -8,10 +8,13 @@ pattern, and the other keys by the admission policy in `policy.py`.
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from math import inf
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
+from qex.api.errors import with_advice
 from qex.api.quantities import (
     CPU,
     MEMORY,
@@ -42,31 +45,46 @@ def _quantity(resource: str, value: object) -> int:
 
 def _bounded(resource: str, value: object) -> int:
     if (amount := _quantity(resource, value)) > MAX_AMOUNT:
-        raise ValueError(f"{resource} {value!r} is too large: {advice(resource)}")
+        raise ValueError(f"{resource} {quoted(value)} is too large: {advice(resource)}")
     return amount
 
 
 def _amount(resource: str, value: object, *, zero: bool = False) -> int:
     amount = _bounded(resource, value)
+    if resource == CPU and isinstance(value, str) and not re.fullmatch("[0-9.]+m?", value):
+        raise ValueError(f"{quoted(value)} is not a number of cores: write one such as 2, 0.5 or 500m, with a small m")
     if amount < (MIB if is_bytes(resource) else 1) and not (zero and amount == 0):
-        raise ValueError(f"{resource} {value!r} is too small: {advice(resource)}")
+        raise ValueError(f"{resource} {quoted(value)} is too small: {advice(resource)}")
     return amount
 
 
-def _entries(value: object) -> dict[str, object]:
-    if not isinstance(value, dict) or len(value) > MAX_RESOURCES:
-        raise ValueError(f"write a map of at most {MAX_RESOURCES} resources, such as {{cpu: 2, memory: 4Gi}}")
+def _entries(value: object, most: float = MAX_RESOURCES) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ValueError(f"write a map such as {{cpu: 2, memory: 4Gi}}, not {quoted(value)}")
+    if len(value) > most:
+        raise ValueError(f"it has {len(value)} resources: write at most {most}")
     return {str(name): entry for name, entry in value.items() if entry is not None}
+
+
+@lru_cache(maxsize=1024)
+def _shared(*amounts: tuple[str, int]) -> Resources:
+    return Resources(amounts)
 
 
 def _parse_claim(value: object) -> Resources:
     if isinstance(value, Resources):
         return value
-    return Resources({name: _amount(name, entry) for name, entry in _entries(value).items()})
+    return _shared(*[(name, _amount(name, entry)) for name, entry in _entries(value).items()])
 
 
 def _parse_pod_amounts(value: object) -> Resources:
-    return Resources({name: _bounded(name, entry) for name, entry in _entries(value).items()})
+    return Resources({name: _bounded(name, entry) for name, entry in _entries(value, inf).items()})
+
+
+def _parse_amounts(value: object) -> Resources:
+    if isinstance(value, Resources):
+        return value
+    return _shared(*[(name, parse_quantity(name, str(entry))) for name, entry in _entries(value, inf).items()])
 
 
 @dataclass(frozen=True)
@@ -109,8 +127,7 @@ def _bytes_schema(also: str = "false", also_advice: str = "") -> dict[str, Any]:
 
 
 def _map_schema(cpu_pattern: str, cpu_advice: str, cpu: dict[str, Any], memory: dict[str, Any]) -> Any:
-    # The server's message quotes the pattern, so an alternative that never matches carries the advice.
-    pattern = f"^({cpu_pattern})$|$^ {cpu_advice}"
+    pattern = with_advice(f"^({cpu_pattern})$", cpu_advice)
     untyped = {"x-kubernetes-preserve-unknown-fields": True}
     properties = {CPU: untyped | {"pattern": pattern, "maxLength": 32} | cpu, MEMORY: memory}
     schema = {"type": "object", "maxProperties": MAX_RESOURCES, "properties": properties}
@@ -150,12 +167,12 @@ PodAmounts = Annotated[Resources, PlainValidator(_parse_pod_amounts)]
 
 Amounts = Annotated[
     Resources,
-    PlainValidator(lambda value: value if isinstance(value, Resources) else Resources.parse(value)),
+    PlainValidator(_parse_amounts),
     PlainSerializer(Resources.quantities),
     WithJsonSchema(
         {
             "type": "object",
-            "maxProperties": 64,
+            "maxProperties": 256,
             "additionalProperties": {"type": "string", "maxLength": 40},
             "x-qex-type": "resources",
         }

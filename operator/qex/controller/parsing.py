@@ -1,12 +1,15 @@
 """Reads stored objects. One that cannot be read is kept with as much of it as can, so that its status can say why."""
 
-from functools import lru_cache
+from hashlib import blake2b
 from typing import TypeVar, cast
+from weakref import WeakValueDictionary
 
 import orjson
 from pydantic import ValidationError
 
-from qex.api.base import Meta, Model, Resource, describe_error
+from qex.api.base import SALVAGING, Meta, Model, Resource
+from qex.api.documents import MAX_DEPTH, MAX_SPEC_BYTES, SIZE_ADVICE, TOO_DEEP, is_deeper_than
+from qex.api.errors import describe_error
 from qex.api.job import EDITABLE
 from qex.kube.client import Raw
 from qex.planner.snapshot import Unreadable
@@ -15,6 +18,11 @@ R = TypeVar("R", bound=Resource)
 
 _VITAL = {"phase", "admission"}
 """Without these a job might run twice."""
+_MOST_SALVAGED = 4096
+"""Bytes of each field of a spec that is too large."""
+
+# Jobs come in batches with one spec, and then share it. It goes with the last of them.
+_specs: WeakValueDictionary[bytes, Model] = WeakValueDictionary()
 
 
 def read(kind: type[R], raw: Raw) -> R:
@@ -23,22 +31,25 @@ def read(kind: type[R], raw: Raw) -> R:
 
 def assemble(kind: type[R], metadata: Meta, spec: Model, status: Model) -> R:
     """Of parts that have been read already."""
-    parts: Raw = {"metadata": metadata, "spec": spec, "status": status}
-    return cast(R, kind.model_construct(**parts))
+    return kind.of_parsed({"metadata": metadata, "spec": spec, "status": status})
 
 
 def read_spec(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | None]:
-    return _read_spec(kind, orjson.dumps(raw.get("spec") or {}))
-
-
-@lru_cache(maxsize=256)  # jobs come in batches with one spec, and then share it
-def _read_spec(kind: type[Resource], text: bytes) -> tuple[Model, Unreadable | None]:
-    model, raw = _part(kind, "spec"), orjson.loads(text)
+    model, written = _part(kind, "spec"), raw.get("spec") or {}
     try:
-        return model.model_validate(raw), None
-    except ValidationError as error:
-        faulty = _faulty_fields(error)
-        return _salvage(model, raw, faulty), Unreadable(describe_error(error), editable=faulty <= set(EDITABLE))
+        text = orjson.dumps(written)
+    except orjson.JSONEncodeError:  # it is nested too deep
+        return _without_bulk(model, written)
+    if len(text) > MAX_SPEC_BYTES:
+        return _without_bulk(model, written)
+    key = blake2b(text, digest_size=16, person=kind.kind.encode()[:16]).digest()
+    if (spec := _specs.get(key)) is None:
+        try:
+            spec = _specs[key] = model.model_validate(written)
+        except ValidationError as error:
+            faulty = _faulty_fields(error)
+            return _salvage(model, written, faulty), _unreadable(describe_error(error), faulty)
+    return spec, None
 
 
 def read_status(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | None]:
@@ -52,8 +63,27 @@ def read_status(kind: type[Resource], raw: Raw) -> tuple[Model, Unreadable | Non
         return _salvage(model, status, faulty), problem
 
 
+def _without_bulk(model: type[Model], written: Raw) -> tuple[Model, Unreadable]:
+    deep = [name for name, value in written.items() if is_deeper_than(MAX_DEPTH - 1, value)]
+    sizes = {name: len(orjson.dumps(value)) for name, value in written.items() if name not in deep}
+    if deep:
+        culprit, error = deep[0], f"{deep[0]}: it {TOO_DEEP}"
+    else:
+        culprit = max(sizes, key=sizes.__getitem__)
+        error = (
+            f"{culprit}: it takes {sizes[culprit] // 1024} KiB, and a whole spec may take"
+            f" {MAX_SPEC_BYTES // 1024} KiB: {SIZE_ADVICE}"
+        )
+    bulky = {*deep, *(name for name, size in sizes.items() if size > _MOST_SALVAGED)}
+    return _salvage(model, written, bulky), _unreadable(error, {culprit})
+
+
+def _unreadable(error: str, faulty: set[str]) -> Unreadable:
+    return Unreadable(error, editable=faulty <= set(EDITABLE))
+
+
 def _part(kind: type[Resource], name: str) -> type[Model]:
-    return cast(type[Model], kind.model_fields[name].annotation)
+    return cast(type[Model], kind.__pydantic_fields__[name].annotation)
 
 
 def _faulty_fields(error: ValidationError) -> set[str]:
@@ -61,11 +91,12 @@ def _faulty_fields(error: ValidationError) -> set[str]:
 
 
 def _salvage(model: type[Model], raw: Raw, faulty: set[str]) -> Model:
+    """All the sound fields: a job still needs its Queue, its `cancel`, its `timeout` and its time to live."""
+    kept = {name: value for name, value in raw.items() if name not in faulty}
     try:
-        return model.model_validate({name: value for name, value in raw.items() if name not in faulty})
-    except ValidationError:
-        # Enough for the status to be counted on the right Queue, and for a cancel to work.
-        names = [name for name in ("queue", "pipeline", "cancel") if name in model.model_fields]
-        kept = {name: raw[name] for name in names if name in raw and name not in faulty}
-        blanks: Raw = {name: "" for name, field in model.model_fields.items() if field.is_required()}
-        return model.model_construct(**blanks | kept)
+        return model.model_validate(kept, context=SALVAGING)
+    except ValidationError as error:
+        if more := _faulty_fields(error) & kept.keys():
+            return _salvage(model, kept, more)
+    blanks: Raw = {name: "" for name, field in model.model_fields.items() if field.is_required()}
+    return model.model_construct(**blanks)
