@@ -65,7 +65,14 @@ subjects:
 - apiGroups: [metrics.k8s.io]
   resources: [pods, nodes]
   verbs: [list]
-# Its own Events, and those that say why a Pod is slow to start.
+# What a namespace adds to a Pod's request, and what it allows.
+- apiGroups: [""]
+  resources: [limitranges, resourcequotas]
+  verbs: [list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+# Its own Events, and those that say why a Pod is slow to start, or was stopped.
 - apiGroups: [""]
   resources: [events]
   verbs: [create, list]

@@ -28,7 +28,7 @@ class Backend(Protocol):
 
     The loop repeats a command for as long as the snapshot calls for it, so each is idempotent and cheap.
     A workload stays in `site` until it has been removed and has ended. One that vanishes stays too, as
-    DISRUPTED, and so does one that could not be created, as REFUSED or QUOTA.
+    DISRUPTED, and so does one that could not be created, as REFUSED, QUOTA or TURNED_AWAY.
     """
 
     name: BackendName

@@ -67,8 +67,9 @@ def never_ran(outputs: str) -> str | None:
 
 
 def _job_text(launch: Launch) -> str:
-    assert launch.argv is not None
-    program = launch.argv[0]
+    if not launch.argv:
+        return "qex_refuse 1 'a warm runner does not know the entrypoint of its image: set command'"
+    words, program = (*launch.argv, *launch.args), launch.argv[0]
     env = {each.name: each.value or "" for each in launch.env if each.name not in _SET_BY_QEX}
     env["QEX_JOB"] = launch.tag.job or ""
     lines = []
@@ -79,7 +80,7 @@ def _job_text(launch: Launch) -> str:
     refusal = quote(f"{program}: command not found")
     lines.append(f"({search}command -v -- {quote(program)}) > /dev/null || qex_refuse {_NOT_FOUND} {refusal}")
     # `env` sets names that a shell cannot, but would take a program with "=" in its name for one more variable.
-    argv = (SHELL, "-c", 'exec "$@"', "sh", *launch.argv) if "=" in program else launch.argv
+    argv = (SHELL, "-c", 'exec "$@"', "sh", *words) if "=" in program else words
     lines += [': > "$QEX_OUTPUTS"', "exec env -- " + join([*(f"{name}={value}" for name, value in env.items()), *argv])]
     text = "\n".join(lines)
     return "qex_refuse 1 'its command or environment holds a NUL character'" if "\0" in text else text

@@ -34,7 +34,7 @@ class Launch:
     argv: tuple[str, ...] | None
     """None for a warm runner, which waits for a hand-over. Empty for the image's own entrypoint."""
     request: Resources
-    """Of the job's own container. CPU is never limited."""
+    """Of the job's own container. CPU is limited only if its template or its namespace says so."""
     memory_limit: int
     image: str | None = None
     args: tuple[str, ...] = ()
@@ -51,3 +51,9 @@ class Launch:
     cache: CacheMount | None = None
     releases: str | None = None
     """The text of the file $QEX_RELEASES. It is `{"releases": []}` when this is None."""
+    pool_uid: str | None = None
+    """The Pool that controls a runner's Pod while it is idle: `kubectl drain` refuses a Pod that has no controller."""
+
+    @property
+    def is_warm_runner(self) -> bool:
+        return self.argv is None

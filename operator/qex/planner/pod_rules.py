@@ -3,8 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from qex.api.pod import Template
+from qex.api.names import JOB_CONTAINER
+from qex.api.pod import PodShape, Template, Toleration, init_requests
 from qex.api.quantities import NOTHING, Resources
+
+
+@dataclass(frozen=True, slots=True)
+class Scheduling:
+    """Where a RuntimeClass sends its Pods."""
+
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    tolerations: tuple[Toleration, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +25,46 @@ class Additions:
     overheads: Mapping[str, Resources] = field(default_factory=dict)
     """By RuntimeClass."""
     injected: Resources = field(default_factory=Resources)
-    """What webhooks added to the namespace's latest Pod."""
+    """What webhooks added to the namespace's latest Pods: the most, if they differed."""
+    scheduling: Mapping[str, Scheduling] = field(default_factory=dict)
+    """By RuntimeClass."""
 
     def claim(self, request: Resources, template: Template | None) -> Resources:
         """What the scheduler will count for a Pod whose `job` container requests `request`."""
-        return template.shape.claim_around(request) if template else request
+        if not (template or self.container_defaults or self.injected):
+            return request
+        sidecars, peak_before = self._containers(template)
+        containers = Resources.total((self.container_defaults | request, sidecars)).at_least(peak_before)
+        # A request of the whole Pod replaces its containers', and is refused if it is less.
+        whole = containers.at_least(template.shape.resources.requests) if template else containers
+        return Resources.total((whole, self._overhead(template), self.injected))
 
     def beside(self, template: Template | None) -> Resources:
         """What it will count on top of that container."""
-        return template.shape.beside if template else NOTHING
+        return Resources.total((self._containers(template)[0], self._overhead(template), self.injected))
+
+    def shape(self, template: Template | None) -> PodShape | None:
+        """The template's, with what its RuntimeClass says of nodes."""
+        shape = template.shape if template else None
+        if shape is None or (scheduling := self.scheduling.get(shape.runtime_class_name or "")) is None:
+            return shape
+        return shape.but(
+            node_selector={**shape.node_selector, **scheduling.node_selector},
+            tolerations=shape.tolerations + scheduling.tolerations,
+        )
+
+    def _containers(self, template: Template | None) -> tuple[Resources, Resources]:
+        """What the sidecars request, and the peak before the job starts. qex makes init containers of them all."""
+        if template is None:
+            return NOTHING, NOTHING
+        steps = [(each.requests, each.restart_policy) for each in template.shape.init_containers]
+        steps += [(each.requests, "Always") for each in template.shape.containers if each.name != JOB_CONTAINER]
+        return init_requests((Resources(self.container_defaults | requests), policy) for requests, policy in steps)
+
+    def _overhead(self, template: Template | None) -> Resources:
+        if template is None:
+            return NOTHING
+        return self.overheads.get(template.shape.runtime_class_name or "", template.shape.overhead)
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,12 +103,14 @@ class Workload:
     handed_over: bool = False
     """This process knows that the runner has received its job."""
     lost_since: float | None = None
-    """Its machine has not been heard from since then."""
+    """Its machine has been silent, not ready, shut down or gone since then."""
     log_file: str | None = None
     requested: Resources | None = None
     """What the scheduler counts for its Pod as it was created, whoever added to it."""
     pending: bool = False
     """Its Pod has been asked for, and the API server has not answered yet."""
+    waiting_for: str | None = None
+    """The init container or sidecar that its command comes after, in words. Nothing need be wrong."""
 
 
 @dataclass(frozen=True, slots=True)

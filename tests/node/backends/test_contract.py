@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 import subprocess
 import tempfile
 import time
@@ -325,6 +326,25 @@ def test_an_image_that_cannot_be_pulled_is_a_problem_until_it_is_stopped(driver)
     assert "127.0.0.1:1" in workload.problem.message
     driver.stop(name)
     assert driver.ended(name).started_at is None
+
+
+@everywhere
+def test_args_follow_the_command_as_written_cold_or_warm(driver):
+    words = {"argv": ("printf", "%s|"), "args": (AWKWARD, "b")}
+    cold, warm = driver.job(**words), driver.job(name=warm_runner(driver), **words)
+    driver.launch(cold)
+    driver.hand_over(warm)
+    assert [driver.log(driver.ended(each.name).name) for each in (cold, warm)] == [f"{AWKWARD}|b|"] * 2
+
+
+@in_containers
+def test_args_alone_go_to_the_images_entrypoint(driver):
+    image = f"qex.local/entrypoint:{secrets.token_hex(4)}"
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(shutil.which("busybox"), Path(folder) / "echo")
+        sandbox.import_image(image, folder, 'ENTRYPOINT ["/echo", "own"]', 'CMD ["default"]')
+    for args, log in ((("given",), "own given\n"), ((), "own default\n")):
+        assert driver.log(driver.run(driver.job(argv=(), args=args, image=image)).name) == log
 
 
 @in_containers

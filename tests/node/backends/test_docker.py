@@ -65,6 +65,13 @@ def test_a_container_has_its_limits_and_label_and_leaves_nothing_behind(driver):
 
 
 @on_docker
+def test_a_cpu_limit_is_a_quota(driver):
+    workload = driver.run(driver.job("true", template=template({"resources": {"limits": {"cpu": "1500m"}}})))
+    limits = inspect(workload.name)["HostConfig"]
+    assert limits["CpuQuota"] / limits["CpuPeriod"] == 1.5
+
+
+@on_docker
 def test_no_template_reaches_the_host_or_is_ignored(driver):
     for field, asked in {
         "volumes[files].hostPath": template(volumes=[{"name": "files", "hostPath": {"path": str(sandbox.home())}}]),

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 import socket
 from contextlib import closing
 from dataclasses import replace
@@ -19,32 +18,13 @@ from qex.backends.kubernetes import KubernetesBackend
 from qex.kube.client import ApiError, Kube
 from qex.kube.secrets import Secrets
 from qex.planner.workloads import Cause, Role, State, Tag
-from support.backends import PATIENCE, Driver, on
+from support.backends import PATIENCE, Driver
+from support.pods import UNTIL_STOPPED, container, elsewhere, outcome, paper_node, template, together
 from support.sandbox import BUSYBOX, NODE
 from support.space import Space
 from support.waiting import eventually
 
-together = on("kubernetes")
 alone = pytest.mark.parametrize("driver", ["kubernetes"], indirect=True)
-
-UNTIL_STOPPED = "trap exit TERM; echo ready; sleep 1000 & wait"
-
-
-def outcome(workload):
-    return workload.ending.cause, workload.ending.exit_code
-
-
-def container(name, script="true", **fields):
-    return {"name": name, "image": BUSYBOX, "command": ["sh", "-c", script], **fields}
-
-
-def template(**spec):
-    return Template({"spec": spec})
-
-
-def elsewhere(launch, space):
-    """As a runner in another namespace, which needs no QexJob there."""
-    return replace(launch, tag=Tag(role=Role.RUNNER, namespace=space.name, github=True))
 
 
 def tagged_pod(name, tag):
@@ -54,16 +34,6 @@ def tagged_pod(name, tag):
         "metadata": metadata,
         "spec": {"nodeSelector": {"no": "where"}, "containers": [container("job")]},
     }
-
-
-def paper_node(cluster):
-    """A node with no kubelet, which the scheduler leaves alone."""
-    name = f"paper-{secrets.token_hex(3)}"
-    sizes = {"cpu": "8", "memory": "8Gi", "pods": "10"}
-    status = {"allocatable": sizes, "capacity": sizes, "conditions": [{"type": "Ready", "status": "True"}]}
-    spec = {"unschedulable": True, "taints": [{"key": "paper", "effect": "NoSchedule"}]}
-    cluster.create({"kind": "Node", "metadata": {"name": name, "labels": {"a": "b"}}, "spec": spec, "status": status})
-    return name
 
 
 @together
@@ -275,7 +245,8 @@ def test_a_runner_that_was_marked_but_never_got_its_job_says_that_the_job_did_no
 def test_an_operator_that_may_neither_exec_nor_make_secrets_says_so(driver):
     space, role = driver.space, f"{driver.space.name}-pods"
     space.kubectl("create", "serviceaccount", "limited")
-    space.kubectl("create", "clusterrole", role, "--verb=*", "--resource=pods,nodes,qexjobs/status")
+    resources = "pods,nodes,limitranges,resourcequotas,runtimeclasses,qexjobs/status"
+    space.kubectl("create", "clusterrole", role, "--verb=*", f"--resource={resources}")
     space.kubectl(
         "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--serviceaccount={space.name}:limited"
     )
@@ -323,20 +294,23 @@ def test_a_job_costs_one_write_and_none_is_made_behind_the_fence(driver):
 @together
 def test_a_pod_whose_creation_was_in_doubt_is_not_created_again_once_it_has_vanished(driver):
     with closing(driver.another()) as driver:
-        create, created, time_out = driver.kube.create, [], asyncio.Event()
+        request, created, time_out = driver.kube.request, [], asyncio.Event()
 
-        async def lose_the_answer(*arguments, **options):
-            created.append(await create(*arguments, **options))
+        async def lose_the_answer(method, *arguments, **options):
+            answer = await request(method, *arguments, **options)
+            if method != "POST":
+                return answer
+            created.append(answer)
             await time_out.wait()
             raise ApiError(0, "timed out")
 
-        driver.kube.create = lose_the_answer
+        driver.kube.request = lose_the_answer
         name = driver.launch(driver.job("true", node_selector={"no": "where"}))
         driver.until(name, lambda workload: workload.problem)
         driver.space.delete("Pod", name)
         assert driver.ended(name).ending.cause is Cause.DISRUPTED
         driver.call(time_out.set)
-        driver.kube.create = create
+        driver.kube.request = request
         driver.run(driver.job("true"))
         assert (len(created), driver.space.get("Pod", name)) == (1, None)
 

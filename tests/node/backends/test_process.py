@@ -1,16 +1,19 @@
 """What the process backend promises beyond the contract."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
 from qex.api.pod import EnvVar, Template
-from qex.api.quantities import MIB
+from qex.api.quantities import MIB, Resources
 from qex.backends.onehost.host import Host
 from qex.backends.process import supervisor
 from qex.backends.process.backend import INHERITED
@@ -177,6 +180,7 @@ def test_what_cannot_run_is_refused_in_words(driver):
         ({"working_dir": "/no/such/folder"}, None, ["workingDir /no/such/folder"]),
         ({"argv": (__file__,)}, 126, ["Permission denied"]),
         ({"env": {"TEXT": "a\0b"}}, None, ["TEXT", "NUL"]),
+        ({"argv": (), "args": ("--help",)}, None, ["entrypoint", "`command`"]),
         ({"env": [pod_ip]}, None, ["status.podIP"]),
     ):
         workload = driver.run(driver.job("true", **fields))
@@ -196,6 +200,55 @@ def test_the_template_and_the_downward_api_fill_the_environment(driver):
     template = Template({"spec": {"containers": [{"name": "job", "env": env}]}})
     launch = driver.job('echo "$A $B $C $D ${E-unset}"', env={"A": "spec"}, template=template)
     assert driver.log(driver.run(launch).name) == f"spec {launch.tag.job} 64 1 unset\n"
+
+
+@as_processes
+def test_jobs_yield_to_other_work_and_share_the_cpus_as_they_claim_them(driver):
+    program = "import os; print(os.nice(0))"
+    launches = (driver.job(argv=(sys.executable, "-S", "-c", program), request=Resources(cpu=n)) for n in (1000, 4000))
+    levels = [int(driver.log(driver.run(launch).name)) for launch in launches]
+    assert levels == [min(os.nice(0) + level, 19) for level in (10, 4)]
+
+
+@as_processes
+def test_a_long_log_keeps_its_head_and_its_tail_and_says_where_it_was_cut(driver):
+    size = supervisor.LOG_HEAD + 40 * MIB
+    workload = driver.run(driver.job(f"echo first; head -c {size} /dev/zero; echo last"))
+    log = Path(workload.log_file).read_bytes()
+    driver.remove(workload.name)
+    assert (outcome(workload), log[:6], log[-5:]) == ((Cause.EXITED, 0), b"first\n", b"last\n")
+    assert supervisor.LOG_HEAD < len(log) < supervisor.LOG_HEAD + 3 * MIB
+    left_out = re.findall(rb"\[qex: (\d+) bytes are left out here, because the log has passed 64 MiB]", log)
+    assert log.count(0) + sum(map(int, left_out)) == size
+
+
+@as_processes
+def test_on_a_full_disk_jobs_still_end_and_stop_and_deleting_one_frees_its_room(driver):
+    with small_disk() as disk, closing(Driver("process", driver.space, disk)) as driver:
+        idle = sleeper(driver)[0]
+        flood = driver.run(driver.job("head -c 8000000 /dev/zero; exit 3"))
+        assert (outcome(flood), shutil.disk_usage(disk).free) == ((Cause.EXITED, 3), 0)
+        with suppress(OSError):
+            for number in range(100):
+                (disk / f"inode-{number}").touch()
+        driver.stop(idle)
+        assert outcome(driver.ended(idle)) == (Cause.EXITED, 143)
+        driver.crash()
+        driver.start()
+        assert outcome(driver.workloads[flood.name]) == (Cause.EXITED, 3)
+        driver.remove(flood.name)
+        driver.gone(flood.name)
+        assert shutil.disk_usage(disk).free > MIB // 2
+
+
+@contextmanager
+def small_disk():
+    with TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m,nr_inodes=64", "tmpfs", folder], check=True)
+        try:
+            yield Path(folder)
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_ps_tells_what_proc_does():

@@ -212,7 +212,7 @@ class DockerBackend(OneHostBackend):
             await self._refresh(name)
             return
         else:
-            self._containers.setdefault(name, Container(found["Id"], warm=not launch.argv))
+            self._containers.setdefault(name, Container(found["Id"], warm=launch.is_warm_runner))
         container = self._containers[name]
         try:
             await self._engine.put(container.id, config.HOME, blueprint.files)
@@ -238,7 +238,7 @@ class DockerBackend(OneHostBackend):
             made = await self._engine.act(lambda client: client.create_container_from_config(description, launch.name))  # type: ignore[no-untyped-call]
         except APIError as error:
             raise (Refused if error.status_code == 400 else NotYet)(words(error)) from error
-        self._containers[launch.name] = Container(made["Id"], warm=not launch.argv)
+        self._containers[launch.name] = Container(made["Id"], warm=launch.is_warm_runner)
 
     def _record(self, name: str) -> str:
         """A container's labels cannot change, so those of an empty volume hold a runner's job, out of its reach."""

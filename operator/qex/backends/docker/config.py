@@ -59,10 +59,11 @@ class Blueprint:
         if launch.cache:
             env |= {"QEX_CACHE": launch.cache.cache.mount_path} | ({"QEX_SEED": SEED_PATH} if launch.cache.seed else {})
         groups = (spec.security_context.fs_group, *spec.security_context.supplemental_groups)
-        own = labels_of(launch.tag) | self._owner | tag_label(launch.tag) | {WARM: str(not launch.argv).lower()}
+        own = labels_of(launch.tag) | self._owner | tag_label(launch.tag) | {WARM: str(launch.is_warm_runner).lower()}
         return {
             "Image": launch.image,
-            "Entrypoint": launch.argv or runner.PROGRAM,
+            "Entrypoint": runner.PROGRAM if launch.is_warm_runner else launch.argv or None,
+            "Cmd": launch.args or None,
             "Env": [f"{name}={value}" for name, value in env.items()],
             "WorkingDir": launch.working_dir or container.working_dir or "",
             "User": self._user(image_user),
@@ -74,6 +75,7 @@ class Blueprint:
                 "Memory": launch.memory_limit,
                 "MemorySwap": launch.memory_limit,  # memory and swap together
                 "CpuShares": min(max(launch.request.get(CPU, 0) * 1024 // 1000, 2), 2**18),
+                **_cpu_limit(launch),
                 "Mounts": self._mounts,
                 "ReadonlyRootfs": security.read_only_root_filesystem,
                 "CapDrop": security.capabilities.drop,
@@ -127,6 +129,13 @@ class Blueprint:
         self._mounts.append(_volume(name, f"{HOME}/{door}", labels))
         self.files[door] = None
         return self._mounts[-1]
+
+
+def _cpu_limit(launch: Launch) -> Raw:
+    """As in a Pod: never below the request, and at least the kernel's smallest quota."""
+    if not (limit := launch.template and launch.template.shape.cpu_limit):
+        return {}
+    return {"CpuPeriod": 100_000, "CpuQuota": max(limit, launch.request.get(CPU, 0), 10) * 100}
 
 
 def _volume(name: str, path: str, labels: Mapping[str, str]) -> Raw:

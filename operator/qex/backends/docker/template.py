@@ -1,6 +1,6 @@
 """The settings of a Pod template that Docker honours. None of them reaches the host or adds a privilege."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, IPvAnyAddress
 
@@ -45,7 +45,12 @@ class _Mount(Model):
     read_only: bool = False
 
 
+class _Resources(Model):
+    limits: dict[Literal["cpu"], Any] = {}
+
+
 class Container(template.Container):
+    resources: _Resources = _Resources()
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] = "IfNotPresent"
     security_context: _ContainerSecurity = _ContainerSecurity()
     volume_mounts: tuple[_Mount, ...] = ()

@@ -4,18 +4,22 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from heapq import nsmallest
 from typing import Any
 
 from qex.api.names import JOB_CONTAINER
 from qex.api.queue import BackendName
-from qex.api.text import one_line
 from qex.backends.interface import Surroundings
-from qex.backends.kubernetes import reading, usage
+from qex.backends.kubernetes import endings, reading, usage
 from qex.backends.kubernetes.caches import Caches
+from qex.backends.kubernetes.creation import Creation
+from qex.backends.kubernetes.inquests import Inquests
 from qex.backends.kubernetes.machines import Machines, Tenant, tenant
+from qex.backends.kubernetes.namespaces import Namespaces
 from qex.backends.kubernetes.reading import Reading
 from qex.backends.kubernetes.record import Record
+from qex.backends.kubernetes.status import words
 from qex.backends.kubernetes.steps import Steps
 from qex.kube.client import EVENTS, PODS, ApiError, Raw
 from qex.kube.mirror import Mirror
@@ -30,6 +34,8 @@ _LONGEST_DELAY = 5
 _TROUBLE_AFTER = 4
 """Seconds for which a request may fail before the workload says so."""
 _LINGERING = 2
+_FORGET_EVERY = 60
+_FIRST_INQUESTS = 10
 _EVENT_LISTS_A_SECOND = 8
 _BESIDE_THE_POINT = {"Scheduled", "FailedScheduling", "MissingClusterDNS", "DNSConfigForming"}
 """The scheduler's Events can be stored after the kubelet's, and a Pod starts in spite of the other two."""
@@ -47,11 +53,16 @@ class KubernetesBackend:
         self._creating: set[Record] = set()
         self._acting = False
         """Without `run`, a Pod is only read, even one that should be stopped."""
+        self._judging = False
+        """Without `listed`, a Pod's own word on its ending is taken."""
         self._machines = Machines(self._changed, self._contact_changed)
         self._pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
         self._caches = Caches(self._kube)
-        self._steps = Steps(self._kube, self._pods, self._caches)
-        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self._pods)
+        self._namespaces = Namespaces(self._changed)
+        self._creation = Creation(self._kube, self._namespaces)
+        self._inquests = Inquests(self._kube, self._publish)
+        self._steps = Steps(self._kube, self._pods, self._caches, self._creation)
+        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self._pods, *self._namespaces.policies.mirrors)
 
     async def run(self) -> None:
         self._acting = True
@@ -59,19 +70,30 @@ class KubernetesBackend:
             for record in self._records.values():
                 self._pursue(record)
             while True:
-                await asyncio.sleep(1)
-                await self._explain_lingerers()
+                for _ in range(_FORGET_EVERY):
+                    await asyncio.sleep(1)
+                    await self._explain_lingerers()
+                busy = {each.tag.namespace for each in self._workloads.values() if not each.ending}
+                self._namespaces.forget_idle(busy)
         finally:
             self._acting = False
             for task in self._tasks.values():
                 task.cancel()
+            self._creation.close()
+            self._inquests.close()
 
     async def listed(self) -> None:
         while not all(mirror.listed for mirror in self.mirrors):
             await asyncio.sleep(0.02)
+        self._judging = True
+        for record in self._records.values():
+            self._inquests.open(record)
+            self._publish(record)
+        await self._inquests.settled(_FIRST_INQUESTS)
 
     def site(self) -> Site:
-        return Site(self._machines.by_name, self._workloads)
+        rules, default_rules = self._namespaces.rules, self._namespaces.default_rules
+        return Site(self._machines.by_name, self._workloads, rules=rules, default_rules=default_rules)
 
     def launch(self, launch: Launch) -> None:
         known = self._records.get(launch.name)
@@ -127,7 +149,11 @@ class KubernetesBackend:
         return text[:limit]
 
     async def sample(self) -> Sample:
-        return await usage.sample(self._kube, self._machines, self._workloads)
+        sample = await usage.sample(self._kube, self._machines, self._workloads)
+        for name, use in sample.uses.items():
+            if record := self._records.get(name):
+                record.memory = use.memory
+        return sample
 
     async def prune_caches(self, profile_uids: Collection[str]) -> None:
         await self._caches.prune(profile_uids)
@@ -149,7 +175,9 @@ class KubernetesBackend:
             return
         if record is None or record.absent:
             record = self._records[workload.name] = Record(workload)
-        record.pod, record.last = pod, workload
+        if not (record.pod or pod.finished or pod.injected is None or workload.tag.role is Role.PROBE):
+            self._namespaces.note_injection(workload.tag.namespace, pod.injected)
+        self._take_in(record, pod)
         if pod.creating and record not in self._creating:
             record.events_due_at = time.monotonic() + _LINGERING
             self._creating.add(record)
@@ -157,14 +185,27 @@ class KubernetesBackend:
         if self._acting:
             self._pursue(record)
 
+    def _take_in(self, record: Record, pod: Reading) -> None:
+        node = self._machines.node(pod.workload.machine)
+        boot, ends = node.boot if node else None, pod.verdict and not record.fate
+        record.pod, record.last = pod, pod.workload
+        if not pod.verdict:
+            record.boot = record.boot or (boot if pod.workload.started_at else None)
+        elif ends and pod.verdict.cause is Cause.EXITED and boot and record.boot not in (None, boot):
+            # A shutdown that the kubelet has no part in sends TERM too, and leaves no other trace.
+            restart = f"node {pod.workload.machine} was restarted under it"
+            record.finding = replace(pod.verdict, cause=Cause.DISRUPTED, message=restart)
+        elif self._judging:
+            self._inquests.open(record)
+
     def _vanished(self, pod: Reading, raw: Raw | None) -> None:
         record = self._records.get(pod.workload.name)
         if record is None or record.pod is not pod:
             return
         if raw and (last := reading.read(raw, pod)) and last.uid == pod.uid:
-            record.pod, record.last = last, last.workload
+            self._take_in(record, last)
         record.absent = True
-        record.give_up(Cause.DISRUPTED, (raw and reading.disruption(raw)) or f"Pod {pod.workload.name} has vanished")
+        record.give_up(Cause.DISRUPTED, (raw and endings.disruption(raw)) or f"Pod {pod.workload.name} has vanished")
         self._publish(record)
 
     def _contact_changed(self, node: str) -> None:
@@ -181,8 +222,7 @@ class KubernetesBackend:
             del self._records[name], self._workloads[name]
             self._changed()
             return
-        node = self._machines.node(record.last.machine)
-        workload = record.workload(node.lost_since if node else None)
+        workload = record.workload(self._machines.lost_since(record.last.machine))
         if workload != self._workloads.get(name):
             self._workloads[name] = workload
             self._changed()
@@ -197,9 +237,9 @@ class KubernetesBackend:
 
     async def _take_steps(self, record: Record) -> None:
         delay, fine_at = _FIRST_DELAY, time.monotonic()
-        while step := self._steps.next_for(record):
+        while self._steps.next_for(record):
             try:
-                await step()
+                await self._steps.take(record)
             except Exception as error:  # the fence's too: it may lift
                 if time.monotonic() - fine_at > _TROUBLE_AFTER and str(error) != record.trouble:
                     record.trouble = str(error)
@@ -233,5 +273,11 @@ class KubernetesBackend:
         latest = max(telling, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
         record.pulling = latest.get("reason") == "Pulling"
         warns = latest.get("type") == "Warning"
-        record.warning = one_line(latest.get("message", ""), reading.WORDS) if warns else None
+        record.warning = _whose(latest) + words(latest) if warns else None
         self._publish(record)
+
+
+def _whose(event: Raw) -> str:
+    """A kubelet's Event does not name its container in its message."""
+    container = event["involvedObject"].get("fieldPath", "").partition("{")[2].removesuffix("}")
+    return f"container {container}: " if container not in ("", JOB_CONTAINER) else ""

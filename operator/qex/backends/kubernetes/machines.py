@@ -1,18 +1,23 @@
 """The nodes, each with a running total of what other people's Pods request there."""
 
 import sys
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from qex.api.durations import parse_time
-from qex.api.pod import init_requests
-from qex.api.quantities import NOTHING, Resources
-from qex.backends.kubernetes.reading import FINISHED
+from qex.api.quantities import Resources
+from qex.backends.kubernetes import requests
+from qex.backends.kubernetes.status import FINISHED
 from qex.kube.client import NODES, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.workloads import Machine, Taint
+
+_OUT_OF_SERVICE = ("node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown")
+_UNWELL = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_DELETED_NODES_KEPT = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,7 @@ class Tenant:
 class Node:
     machine: Machine
     lost_since: float | None
+    boot: str | None
     memory: int | None
     kubelet: tuple[str, int] | None
     """Its address and port."""
@@ -36,7 +42,7 @@ def tenant(pod: Raw) -> Tenant | None:
     node = pod["spec"].get("nodeName")
     if not node or pod.get("status", {}).get("phase") in FINISHED:
         return None
-    return Tenant(sys.intern(node), _shared(tuple(sorted(_requests(pod["spec"]).items()))))
+    return Tenant(sys.intern(node), _shared(tuple(sorted((requests.of_pod(pod["spec"]) | {"pods": 1}).items()))))
 
 
 @lru_cache(maxsize=1024)
@@ -45,61 +51,61 @@ def _shared(amounts: tuple[tuple[str, int], ...]) -> Resources:
     return Resources(amounts)
 
 
-def _requests(spec: Raw) -> Resources:
-    """As the scheduler counts them."""
-    first = spec.get("initContainers") or ()
-    sidecars, peak_before = init_requests((_own_requests(each), each.get("restartPolicy")) for each in first)
-    containers = Resources.total((sidecars, *map(_own_requests, spec["containers"]))).at_least(peak_before)
-    return Resources.total((containers | _own_requests(spec), _amounts(spec.get("overhead")), {"pods": 1}))
+def _lost_since(ready: Raw, taints: list[Raw], previous: Node | None) -> float | None:
+    """The earliest of the signs that a node has stopped working. Every new node is tainted not-ready:NoSchedule."""
+    signs = [ready.get("lastTransitionTime")] if ready.get("status", "True") != "True" else []
+    signs += [
+        each.get("timeAdded")
+        for each in taints
+        if each["key"] in _OUT_OF_SERVICE or (each["key"] in _UNWELL and each["effect"] == "NoExecute")
+    ]
+    if not signs:
+        return None
+    return min([(previous and previous.lost_since) or time.time(), *(parse_time(each) for each in signs if each)])
 
 
-def _own_requests(holder: Raw) -> Resources:
-    return _amounts((holder.get("resources") or {}).get("requests"))
-
-
-def _amounts(quantities: Raw | None) -> Resources:
-    try:
-        return Resources.parse(quantities or {})
-    except ValueError:  # the API server takes sizes, such as 1e999, that no node has
-        return NOTHING
-
-
-def _node(raw: Raw, _: Node | None) -> Node:
+def _node(raw: Raw, previous: Node | None) -> Node:
     spec, status = raw.get("spec", {}), raw.get("status", {})
     conditions = {each["type"]: each for each in status.get("conditions") or ()}
     ready = conditions.get("Ready", {})
-    silent_since = ready.get("lastTransitionTime") if ready.get("status") == "Unknown" else None
+    lost_since = _lost_since(ready, spec.get("taints", []), previous)
     addresses = {each["type"]: each["address"] for each in reversed(status.get("addresses") or ())}
     address = addresses.get("InternalIP") or addresses.get("Hostname")
     port = status.get("daemonEndpoints", {}).get("kubeletEndpoint", {}).get("Port")
     return Node(
         machine=Machine(
             name=raw["metadata"]["name"],
-            allocatable=_amounts(status.get("allocatable")),
+            allocatable=requests.amounts(status.get("allocatable")),
             labels={sys.intern(key): sys.intern(value) for key, value in raw["metadata"].get("labels", {}).items()},
             taints=tuple(Taint(each["key"], each.get("value", ""), each["effect"]) for each in spec.get("taints", ())),
-            ready=ready.get("status") == "True",
+            ready=ready.get("status") == "True" and not lost_since,
             cordoned=spec.get("unschedulable", False),
             under_pressure=conditions.get("MemoryPressure", {}).get("status") == "True",
         ),
-        lost_since=parse_time(silent_since) if silent_since else None,
-        memory=_amounts(status.get("capacity")).get("memory"),
+        lost_since=lost_since,
+        boot=status.get("nodeInfo", {}).get("bootID"),
+        memory=requests.amounts(status.get("capacity")).get("memory"),
         kubelet=(address, port) if address and port else None,
     )
 
 
 class Machines:
-    """`contact_changed(node)` runs when a node falls silent, or is heard from again."""
+    """`contact_changed(node)` runs when a node stops working, or works again."""
 
     def __init__(self, changed: Callable[[], None], contact_changed: Callable[[str], None]) -> None:
         self.mirror: Mirror[Node] = Mirror(NODES, _node, self._node_changed)
         self.by_name: dict[str, Machine] = {}
         self._foreign: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._deleted: dict[str, float] = {}
         self._changed = changed
         self._contact_changed = contact_changed
 
     def node(self, name: str | None) -> Node | None:
         return self.mirror.objects.get(("", name or ""))
+
+    def lost_since(self, name: str | None) -> float | None:
+        node = self.node(name)
+        return node.lost_since if node else self._deleted.get(name or "")
 
     def move(self, old: Tenant | None, new: Tenant | None) -> None:
         if old == new:
@@ -117,7 +123,11 @@ class Machines:
         node = new or old
         assert node is not None
         self._publish(node.machine.name)
-        if (old and old.lost_since) != (new and new.lost_since):
+        if new is None:  # its Pods stay for a minute or so
+            self._deleted[node.machine.name] = node.lost_since or time.time()
+            if len(self._deleted) > _DELETED_NODES_KEPT:
+                del self._deleted[next(iter(self._deleted))]
+        if not new or new.lost_since != (old.lost_since if old else self._deleted.pop(node.machine.name, None)):
             self._contact_changed(node.machine.name)
 
     def _publish(self, name: str) -> None:

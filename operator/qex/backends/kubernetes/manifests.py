@@ -9,15 +9,21 @@ from qex.api import names
 from qex.api.pod import merge
 from qex.api.quantities import CPU, MEMORY, Resources, format_quantity
 from qex.backends import runner
+from qex.backends.kubernetes import draining, requests
+from qex.backends.kubernetes.policies import CpuLimits
 from qex.kube.client import Raw
 from qex.planner.launch import STOP_GRACE, CacheMount, Launch
-from qex.planner.workloads import Role, Tag
+from qex.planner.workloads import Role
 
 ROLE_LABEL = f"{names.GROUP}/role"
 CACHE_LABEL = f"{names.GROUP}/cache-of"
 TAG_ANNOTATION = f"{names.GROUP}/tag"
 RELEASES_ANNOTATION = f"{names.GROUP}/releases"
 HANDED_AT_ANNOTATION = f"{names.GROUP}/handed-over-at"
+STOPPED_ANNOTATION = f"{names.GROUP}/stopped"
+"""Tells qex's STOP_DEADLINE from anyone else's deadline."""
+FORESEEN_ANNOTATION = f"{names.GROUP}/foreseen-request"
+"""Whatever the Pod requests beyond this, a webhook has added."""
 
 STOP_DEADLINE = 1
 """An `activeDeadlineSeconds` that has passed is the one way to end a Pod and keep its logs."""
@@ -27,15 +33,17 @@ _OUTPUTS = "/dev/termination-log"
 _RELEASES_FOLDER = "/qex/releases"
 _RELEASES_FILE = "releases.json"
 _LONGEST_LABEL = 63
+_NOBODY = 65534
 
 
-def pod(launch: Launch) -> Raw:
+def pod(launch: Launch, foreseen: Resources, cpu_limits: CpuLimits) -> Raw:
     """The template, under everything that the launch itself states."""
     volumes = _volumes(launch)
     container = {
         "name": names.JOB_CONTAINER,
         "image": launch.image,
-        "command": [_literal(word) for word in launch.argv or runner.PROGRAM],
+        "command": [_literal(word) for word in (runner.PROGRAM if launch.argv is None else launch.argv)] or None,
+        "args": [_literal(word) for word in launch.args] or None,
         "workingDir": launch.working_dir,
         "env": _env(launch),
         "resources": _resources(launch),
@@ -43,10 +51,15 @@ def pod(launch: Launch) -> Raw:
         "terminationMessagePath": _OUTPUTS,
         "terminationMessagePolicy": "File",
     }
+    annotations = {
+        RELEASES_ANNOTATION: launch.releases or _NO_RELEASES,
+        FORESEEN_ANNOTATION: orjson.dumps(foreseen.quantities()).decode(),
+        **(draining.when_idle if launch.tag.role is Role.RUNNER else draining.when_busy)(_annotations(launch)),
+    }
     own: Raw = {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": launch.name} | _marks(launch.tag, {RELEASES_ANNOTATION: launch.releases or _NO_RELEASES}),
+        "metadata": {"name": launch.name} | _marks(launch, annotations),
         "spec": {
             "restartPolicy": "Never",
             "nodeSelector": dict(launch.node_selector),
@@ -66,14 +79,25 @@ def pod(launch: Launch) -> Raw:
     job = containers.pop(names.JOB_CONTAINER)
     job["envFrom"] = [*job.get("envFrom", ()), *(each.wire() for each in launch.env_from)]
     sidecars = [each | {"restartPolicy": "Always"} for each in containers.values()]
-    spec.update(containers=[job], initContainers=[*spec.get("initContainers", ()), *sidecars])
+    first = [_with_cpu_limit(each, cpu_limits) for each in (*spec.get("initContainers", ()), *sidecars)]
+    spec.update(containers=[_with_cpu_limit(job, cpu_limits)], initContainers=first)
     return manifest
 
 
-def taken_by(launch: Launch, now: float) -> Raw:
+def restricted(manifest: Raw) -> Raw:
+    """With what the Pod Security level `restricted` asks for."""
+    identity = {"runAsNonRoot": True, "runAsUser": _NOBODY, "seccompProfile": {"type": "RuntimeDefault"}}
+    rights = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    spec = {"securityContext": identity, "containers": [{"name": names.JOB_CONTAINER, "securityContext": rights}]}
+    merged: Raw = merge(manifest, {"spec": spec})
+    return merged
+
+
+def taken_by(launch: Launch, now: float, protection: Raw) -> Raw:
     """The metadata that makes a runner's Pod the job's."""
     releases = {RELEASES_ANNOTATION: launch.releases} if launch.releases else {}
-    return _marks(launch.tag, {HANDED_AT_ANNOTATION: f"{now:.3f}"} | releases)
+    busy = protection | draining.wishes(_annotations(launch))
+    return _marks(launch, busy | {HANDED_AT_ANNOTATION: f"{now:.3f}"} | releases)
 
 
 def secret(launch: Launch, pod_uid: str) -> Raw:
@@ -111,7 +135,22 @@ def label_value(name: str) -> str:
     return f"{name[: _LONGEST_LABEL - len(digest) - 1]}-{digest}"
 
 
-def _marks(tag: Tag, annotations: dict[str, str]) -> Raw:
+def _annotations(launch: Launch) -> dict[str, str]:
+    return launch.template.raw.get("metadata", {}).get("annotations", {}) if launch.template else {}
+
+
+def _with_cpu_limit(container: Raw, cpu_limits: CpuLimits) -> Raw:
+    """A limit below the request is never valid, and a request that was learned can outgrow a written limit."""
+    resources = container.get("resources", {})
+    request, limit = (requests.amounts(resources.get(part)).get(CPU) for part in ("requests", "limits"))
+    outgrown = request and limit and limit < request and container["name"] == names.JOB_CONTAINER
+    if request and (outgrown or (limit is None and cpu_limits.needs_own(request))):
+        return dict(merge(container, {"resources": {"limits": {CPU: format_quantity(CPU, request)}}}))
+    return container
+
+
+def _marks(launch: Launch, annotations: Raw) -> Raw:
+    tag = launch.tag
     labels = {
         ROLE_LABEL: tag.role.value,
         names.JOB_LABEL: tag.job,
@@ -125,6 +164,9 @@ def _marks(tag: Tag, annotations: dict[str, str]) -> Raw:
     }
     if tag.role is Role.JOB:
         owner = {"apiVersion": names.API_VERSION, "kind": "QexJob", "name": tag.job, "uid": tag.job_uid}
+        marks["ownerReferences"] = [owner | {"controller": True}]
+    elif launch.pool_uid:
+        owner = {"apiVersion": names.API_VERSION, "kind": "Pool", "name": tag.pool, "uid": launch.pool_uid}
         marks["ownerReferences"] = [owner | {"controller": True}]
     return marks
 
@@ -168,7 +210,7 @@ def _volumes(launch: Launch) -> list[tuple[Raw, Raw]]:
     volumes: list[tuple[Raw, Raw]] = [
         ({"downwardAPI": {"items": [releases]}}, {"name": "qex-releases", "mountPath": _RELEASES_FOLDER})
     ]
-    if launch.argv is None:
+    if launch.is_warm_runner:
         volumes.append(({"emptyDir": {}}, {"name": "qex-run", "mountPath": runner.FOLDER}))
     if cache := launch.cache:
         own = {"persistentVolumeClaim": {"claimName": _claim_name(cache, launch.tag.slot)}}

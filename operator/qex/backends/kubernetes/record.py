@@ -43,6 +43,15 @@ class Record:
     warning: str | None = None
     events_due_at: float = 0
 
+    # To judge its ending by.
+    boot: str | None = None
+    """Its node's, while it ran."""
+    memory: int | None = None
+    """What it was last seen to use."""
+    in_doubt: bool = False
+    finding: Ending | None = None
+    """The Pod's verdict, as other evidence has confirmed or corrected it."""
+
     @classmethod
     def launched(cls, launch: Launch) -> "Record":
         return cls(
@@ -55,7 +64,7 @@ class Record:
 
     @property
     def fate(self) -> Ending | None:
-        return self.verdict or (self.pod.verdict if self.pod else None)
+        return self.verdict or self.finding or (self.pod.verdict if self.pod else None)
 
     def give_up(self, cause: Cause, words: str) -> None:
         """Settles how it ended, unless that is known. A Pod that it has will be stopped."""
@@ -65,7 +74,8 @@ class Record:
         self.absent |= self.pod is None
 
     def workload(self, lost_since: float | None) -> Workload:
-        workload, ending = replace(self.last, handed_over=self.delivered), self.fate
+        workload, ending = self.last, None if self.in_doubt else self.fate
+        workload = replace(workload, handed_over=self.delivered, pending=bool(self.launch and not self.pod))
         if self.job and workload.tag != self.job.tag:
             workload = replace(workload, tag=self.job.tag, started_at=None)
             if ending:  # the runner's, who never had the job
@@ -75,7 +85,9 @@ class Record:
         # Giving up is no order to stop: a runner that was refused must count as one that failed.
         stopping = self.stop or self.remove or (workload.stopping and not self.verdict)
         if ending and (self.absent or (self.pod and self.pod.quiet)):
-            return replace(workload, state=State.ENDED, ending=ending, problem=None, stopping=stopping)
+            return replace(
+                workload, state=State.ENDED, ending=ending, problem=None, waiting_for=None, stopping=stopping
+            )
 
         if self.job and not self.delivered:
             workload = replace(workload, state=State.STARTING, started_at=None)

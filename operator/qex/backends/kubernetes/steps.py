@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import aiohttp
 import orjson
@@ -13,6 +14,7 @@ from qex.api.names import JOB_CONTAINER
 from qex.backends import runner
 from qex.backends.kubernetes import manifests
 from qex.backends.kubernetes.caches import Caches
+from qex.backends.kubernetes.creation import Creation, is_webhook_failure
 from qex.backends.kubernetes.record import Record
 from qex.kube.client import PODS, SECRETS, ApiError, Kube, Raw
 from qex.kube.mirror import Mirror
@@ -24,15 +26,28 @@ Step = Callable[[], Awaitable[None]]
 # Admission refuses these with 403, though they pass: both are set up a moment after their namespace.
 _NOT_READY = ("status unknown for quota", "error looking up service account")
 _EXEC_TIMEOUT = 30
+_AT_ONCE = 8
 _STDIN, _STDERR, _RESULT = b"\x00", b"\x02", b"\x03"
 _FRAME = 32 * 1024
 
 
 class Steps:
-    def __init__(self, kube: Kube, pods: Mirror[Any], caches: Caches) -> None:
+    def __init__(self, kube: Kube, pods: Mirror[Any], caches: Caches, creation: Creation) -> None:
         self._kube = kube
         self._pods = pods
         self._caches = caches
+        self._creation = creation
+        self._lanes: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
+
+    async def take(self, record: Record) -> None:
+        """Waits its turn among the like steps of its own namespace alone, and then does what is most urgent."""
+        if record.launch:
+            kind = record.launch.tag.role.value
+        else:
+            kind = "hand-over" if record.job and not (record.delivered or record.stop or record.remove) else "change"
+        async with self._lanes.setdefault((record.key[0], kind), asyncio.Semaphore(_AT_ONCE)):
+            if step := self.next_for(record):
+                await step()
 
     def next_for(self, record: Record) -> Step | None:
         """The most urgent thing left to do. A step that raises is tried again later."""
@@ -51,9 +66,14 @@ class Steps:
             # A deadline is nothing to the scheduler, nor to a kubelet that is busy pulling. There is no log yet.
             if pod.workload.machine is None or (pod.creating and record.pulling):
                 return partial(self._delete, record, pod.uid)
-            return partial(self._patch, record, {}, {"activeDeadlineSeconds": manifests.STOP_DEADLINE})
+            mark = {"annotations": {manifests.STOPPED_ANNOTATION: "true"}}
+            return partial(self._patch, record, mark, {"activeDeadlineSeconds": manifests.STOP_DEADLINE})
         if record.job and not record.delivered:
             return partial(self._hand_over, record, record.job)
+        if record.protect and (pod.protection or pod.pooled):
+            # A Pool that is deleted in the foreground would take a busy runner with it.
+            owners = {"ownerReferences": None} if pod.pooled else {}
+            return partial(self._patch, record, {"annotations": pod.protection} | owners, {})
         if record.releases not in (None, pod.releases):
             return partial(self._patch, record, {"annotations": {manifests.RELEASES_ANNOTATION: record.releases}}, {})
         return None
@@ -72,22 +92,20 @@ class Steps:
             if record.pod and launch.secret_env and not record.absent:
                 await self._create_secret(launch, record.pod.uid)
         except ApiError as error:
-            if error.transient or error.status == 409 or any(words in str(error) for words in _NOT_READY):
+            if record.pod is None and is_webhook_failure(error):
+                record.give_up(Cause.TURNED_AWAY, str(error))
+            elif error.transient or error.status == 409 or any(words in str(error) for words in _NOT_READY):
                 raise
-            record.give_up(Cause.QUOTA if "exceeded quota" in str(error) else Cause.REFUSED, str(error))
+            else:
+                record.give_up(Cause.QUOTA if "exceeded quota" in str(error) else Cause.REFUSED, str(error))
         record.launch = None
 
     async def _create_pod(self, record: Record, launch: Launch) -> None:
-        try:
-            manifest = manifests.pod(launch)
-        except (TypeError, AttributeError, KeyError) as error:
-            raise ApiError(400, f"its podTemplate is not a PodTemplateSpec: {error}") from error
         if record.pod:  # it showed up while its caches were provided
             return
         record.maybe_created = True
         try:
-            created = await self._kube.create(PODS.path(launch.tag.namespace), manifest, fieldValidation="Strict")
-            self._pods.observe(created)
+            self._pods.observe(await self._creation.create(launch))
         except ApiError as error:
             if error.reason != "AlreadyExists":
                 raise
@@ -126,7 +144,8 @@ class Steps:
     async def _hand_over(self, record: Record, job: Launch) -> None:
         """The Pod is marked first: a runner that has a job must never be found looking idle."""
         if record.last.tag != job.tag:
-            await self._patch(record, manifests.taken_by(job, time.time()), {})
+            assert record.pod is not None
+            await self._patch(record, manifests.taken_by(job, time.time(), record.pod.protection), {})
             return
         in_doubt, record.maybe_delivered = record.maybe_delivered, True
         try:

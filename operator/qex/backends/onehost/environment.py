@@ -44,7 +44,7 @@ class Environment:
         for name, value in values.items():
             if "\0" in name + value or "=" in name:
                 raise Refused(f"{name} cannot be an environment variable: remove any NUL byte, and any = in its name")
-        if any("\0" in word for word in launch.argv or ()):
+        if any("\0" in word for word in (*(launch.argv or ()), *launch.args)):
             raise Refused("the command holds a NUL byte, which no program can be given: remove it")
         return (
             values | {"QEX_NAMESPACE": launch.tag.namespace} | ({"QEX_JOB": launch.tag.job} if launch.tag.job else {})
@@ -84,10 +84,13 @@ class Environment:
         return fields[path]
 
     def _amount(self, ref: ResourceFieldSelector) -> str:
+        cpu_limit = self._launch.template.shape.cpu_limit if self._launch.template else None
         amounts = {
             "requests.cpu": self._launch.request.get(CPU, 0),
             "requests.memory": self._launch.request.get(MEMORY, 0),
-            "limits.cpu": self._machine.allocatable[CPU],
+            "limits.cpu": max(cpu_limit, self._launch.request.get(CPU, 0))
+            if cpu_limit
+            else self._machine.allocatable[CPU],
             "limits.memory": self._launch.memory_limit,
         }
         if ref.resource not in amounts or ref.container_name not in (None, "", JOB_CONTAINER):

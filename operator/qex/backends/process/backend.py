@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qex.api.base import Model
+from qex.api.quantities import CPU
 from qex.api.queue import BackendName
 from qex.api.text import one_line
 from qex.backends.interface import Surroundings
@@ -18,6 +19,7 @@ from qex.backends.onehost.errors import Refused
 from qex.backends.onehost.host import Host
 from qex.backends.onehost.template import Container, Spec, honoured
 from qex.backends.process.folder import TRASH_PREFIX, Folder, discard, head, is_alive
+from qex.backends.process.supervisor import niceness
 from qex.planner.launch import Launch
 from qex.planner.workloads import Cause, Ending, Role, Sample, State, Use, Workload
 
@@ -114,7 +116,7 @@ class ProcessBackend(OneHostBackend):
             return
         self._make_home()
         folder.make(launch.tag, self._workloads[name].created_at, launch.releases or NO_RELEASES)
-        if launch.argv:
+        if not launch.is_warm_runner:
             folder.give(job)
         await asyncio.to_thread(folder.start_supervisor)
         self._listen(name)
@@ -135,6 +137,8 @@ class ProcessBackend(OneHostBackend):
 
     async def _job(self, launch: Launch) -> dict[str, Any]:
         """What the supervisor needs to know."""
+        if launch.argv == ():
+            raise Refused("the process backend has no image whose entrypoint could take `args`: set `command` too")
         folder = self._folder(launch.name)
         container = next(iter(honoured(_Template, launch.template, self.name).spec.containers), Container())
         env = {name: os.environ[name] for name in INHERITED if name in os.environ}
@@ -148,10 +152,11 @@ class ProcessBackend(OneHostBackend):
                 env[variable] = str(cache)
         return {
             "tag": launch.tag.wire(),
-            "argv": launch.argv,
+            "argv": (*(launch.argv or ()), *launch.args),
             "env": env,
             "cwd": str(folder.work / (launch.working_dir or container.working_dir or "")),
             "memory_limit": launch.memory_limit,
+            "niceness": niceness(launch.request.get(CPU, 0)),
         }
 
     async def _write_releases(self, name: str, text: str) -> None:
@@ -166,6 +171,10 @@ class ProcessBackend(OneHostBackend):
             self._refresh(name)
         else:
             self._disrupt(name, "it was stopped before it started")
+
+    async def _remove(self, name: str) -> None:
+        self._folder(name).empty_log()  # on a full disk, its ending may be waiting for room
+        await super()._remove(name)
 
     async def _delete(self, name: str) -> None:
         self._stop_listening(name)
@@ -226,7 +235,11 @@ class ProcessBackend(OneHostBackend):
         await asyncio.to_thread(folder.kill_orphans)
         if folder.path.is_dir():
             ending = {"cause": Cause.DISRUPTED.name, "at": time.time(), "exit_code": None, "message": words}
-            folder.write_status(folder.status() | {"ending": ending})
-            self._refresh(name)
+            try:
+                folder.write_status(folder.status() | {"ending": ending})
+            except OSError:  # the next operator will come to the same finding
+                self._disrupt(name, words)
+            else:
+                self._refresh(name)
         else:
             self._disrupt(name, "its folder was deleted")

@@ -1,5 +1,6 @@
 """A workload's folder: all that is known about it, and the operator's side of the talk with its supervisor."""
 
+import errno
 import os
 import shutil
 import signal
@@ -16,7 +17,18 @@ import psutil
 
 from qex.backends.onehost.base import OUTPUTS_LIMIT
 from qex.backends.process import supervisor
-from qex.backends.process.supervisor import BELL, JOB, LOG, NEWS, STATUS, STOP, write_whole
+from qex.backends.process.supervisor import (
+    BELL,
+    JOB,
+    LOG,
+    NEWS,
+    SPARE,
+    SPARE_SIZE,
+    STATUS,
+    STOP,
+    STOP_RING,
+    write_whole,
+)
 from qex.planner.launch import STOP_GRACE
 from qex.planner.workloads import Tag
 
@@ -37,6 +49,7 @@ class Folder:
         self.work.mkdir()
         self.log.touch()
         self.outputs.touch()
+        (self.path / SPARE).write_bytes(b" " * SPARE_SIZE)
         os.mkfifo(self.path / NEWS)
         os.mkfifo(self.path / BELL)
         self.write_releases(releases)
@@ -49,7 +62,8 @@ class Folder:
         return self._read(JOB)
 
     def status(self) -> dict[str, Any]:
-        return self._read(STATUS)
+        status = self._read(STATUS)
+        return status if "ending" in status else self._read(SPARE) or status
 
     def write_status(self, status: dict[str, Any]) -> None:
         """Only for a workload whose supervisor is gone."""
@@ -68,13 +82,17 @@ class Folder:
         return (self.path / STOP).exists()
 
     def tell_to_stop(self) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             (self.path / STOP).touch()
-        self.ring()
+        self.ring(STOP_RING)
 
-    def ring(self) -> None:
+    def empty_log(self) -> None:
+        with suppress(OSError):
+            os.close(os.open(self.log, os.O_WRONLY | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK))
+
+    def ring(self, sound: bytes = b".") -> None:
         with suppress(OSError), open(os.open(self.path / BELL, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as bell:
-            bell.write(b".")
+            bell.write(sound)
 
     def start_supervisor(self) -> None:
         """Blocks. The FIFO is opened here, so that the supervisor counts as alive from its very fork."""
@@ -154,6 +172,10 @@ def discard(path: Path) -> None:
         path.rename(trash)
     except FileNotFoundError:
         return
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        trash = path
     shutil.rmtree(trash, ignore_errors=True)
     # Some build tools make their folders read-only.
     for parent, folders, _ in os.walk(trash):

@@ -6,16 +6,28 @@ involved: the supervisor is alive exactly as long as the FIFO `news` has a write
 """
 
 import json
+import math
 import os
 import resource
 import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
 JOB, STATUS, STOP, LOG, NEWS, BELL = "job.json", "status.json", "stop", "log", "news", "bell"
+SPARE = "spare-status.json"
+"""Written beforehand and overwritten in place, which a full disk allows."""
+SPARE_SIZE = 16 * 1024
+STOP_RING = b"s"
+"""In the bell, it stands for the file STOP, which a full disk may have no room for."""
+
+LOG_HEAD = 64 * 2**20
+_LOG_TAIL = 2**20
+_GLIMPSE = 16 * 1024
+_GLIMPSE_EVERY = 2
 
 _PR_SET_CHILD_SUBREAPER = 36
 _FASTEST_GROWTH = 2**30
@@ -100,6 +112,84 @@ def _is_within_reach(pid: int) -> bool:
     return True
 
 
+def niceness(millicores: int) -> int:
+    """Each step is a quarter more weight, so jobs share the CPUs as they claim them, and all yield to other work."""
+    return min(max(round(10 - math.log(max(millicores, 1) / 1000, 1.25)), 1), 19)
+
+
+def _be_nice(level: int) -> None:
+    os.nice(level)
+    # With autogroups, Linux weighs a session as a whole. It takes ten such writes a second, from all users together.
+    for _ in range(10):
+        try:
+            with open("/proc/self/autogroup", "wb", 0) as file:
+                file.write(b"%d" % os.nice(0))
+        except BlockingIOError:
+            time.sleep(0.11)
+        except OSError:
+            return
+        else:
+            return
+
+
+class LogCopier(threading.Thread):
+    """Copies the job's output to its log, which only ever grows, so that it can be followed.
+
+    The first `head` bytes are kept whole. Glimpses of the latest output follow, until the log is twice that size,
+    and last comes the tail. What a full disk has no room for is left out likewise, and the job goes on.
+    """
+
+    def __init__(self, output: int, log: int, head: int) -> None:
+        super().__init__(daemon=True)
+        self._output = output
+        self._log = log
+        self._head = head
+        self._written = 0
+        self._held = bytearray()
+        self._left_out = 0
+        self._why = f"the log has passed {head / 2**20:g} MiB"
+        self._glimpsed_at = time.monotonic()
+        self._give_up_at = math.inf
+
+    def finish(self) -> None:
+        """A process of another user may hold the pipe open, and is not waited for."""
+        self._give_up_at = time.monotonic() + 2
+        self.join()
+
+    def run(self) -> None:
+        while time.monotonic() < self._give_up_at:
+            if select.select([self._output], [], [], 1)[0]:
+                if not (chunk := os.read(self._output, 2**16)):
+                    break
+                self._held += chunk
+                self._keep_last(_LOG_TAIL)
+            if self._written < self._head:
+                self._flush()
+            elif self._written < 2 * self._head and time.monotonic() - self._glimpsed_at > _GLIMPSE_EVERY:
+                self._glimpsed_at = time.monotonic()
+                self._keep_last(_GLIMPSE)
+                self._flush()
+        self._flush()
+
+    def _keep_last(self, size: int) -> None:
+        if (surplus := len(self._held) - size) > 0:
+            del self._held[:surplus]
+            self._left_out += surplus
+
+    def _flush(self) -> None:
+        try:
+            if self._left_out:
+                note = f"\n[qex: {self._left_out} bytes are left out here, because {self._why}]\n"
+                self._written += os.write(self._log, note.encode())
+                self._left_out, self._why = 0, f"the log has passed {self._head / 2**20:g} MiB"
+            while self._held:
+                size = os.write(self._log, self._held)
+                self._written += size
+                del self._held[:size]
+        except OSError as error:
+            self._why = f"the log could not be written: {error.strerror}"
+
+
 class Supervisor:
     def __init__(self, folder: str, news: int, bell: int, grace: float) -> None:
         self._folder = folder
@@ -107,7 +197,7 @@ class Supervisor:
         self._bell = bell
         self._grace = grace
         self._status: dict[str, object] = {"ready_at": time.time()}
-        self._interrupted = False
+        self._interrupted = self._rung_to_stop = False
         self._peak = 0
         self._noted = 0.0, 0.0
         signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
@@ -126,10 +216,19 @@ class Supervisor:
             return
         job = json.loads(_text(self._path(JOB)))
         write_whole(self._path(JOB), json.dumps({"tag": job["tag"]}))  # its environment may hold secrets
+        output, its_output = os.pipe()
         try:
-            with open(self._path(LOG), "ab") as log:
+            # The job holds its log open, unread: that proves it to be the job, should this process be killed.
+            with open(self._path(LOG), "rb") as proof, open(its_output, "wb") as pipe:
                 child = subprocess.Popen(
-                    job["argv"], cwd=job["cwd"], env=job["env"], stdout=log, stderr=log, start_new_session=True
+                    job["argv"],
+                    cwd=job["cwd"],
+                    env=job["env"],
+                    stdout=pipe,
+                    stderr=pipe,
+                    pass_fds=[proof.fileno()],
+                    start_new_session=True,
+                    preexec_fn=lambda: _be_nice(job["niceness"]),
                 )
         except OSError as error:
             if error.filename == job["cwd"]:
@@ -140,9 +239,11 @@ class Supervisor:
             return
         self._noted = time.monotonic() - 0.8, 0.0
         self._tell(started_at=time.time(), group=child.pid)
-        self._follow(child.pid, job["memory_limit"])
+        copier = LogCopier(output, sys.stdout.fileno(), LOG_HEAD)
+        copier.start()
+        self._follow(child.pid, job["memory_limit"], copier)
 
-    def _follow(self, leader: int, limit: int) -> None:
+    def _follow(self, leader: int, limit: int, copier: LogCopier) -> None:
         code = kill_at = None
         over_limit = False
         while True:
@@ -164,6 +265,7 @@ class Supervisor:
                 self._send(signal.SIGKILL, leader, family)
             self._sleep(pause if kill_at is None and code is None else min(pause, 0.05))
         self._reap(leader, code)
+        copier.finish()
         if self._interrupted:
             self._end("DISRUPTED", code, "its supervisor was told to end")
         else:
@@ -202,11 +304,13 @@ class Supervisor:
     def _end(self, cause: str, code: int | None = None, message: str = "") -> None:
         self._status["ending"] = {"cause": cause, "at": time.time(), "exit_code": code, "message": message}
         while os.path.isdir(self._folder):
-            try:
+            with suppress(OSError):
                 write_whole(self._path(STATUS), json.dumps(self._status))
                 break
-            except OSError:  # a full disk must not lose the result
-                time.sleep(1)
+            with suppress(OSError), open(self._path(SPARE), "r+b", 0) as spare:
+                spare.write(json.dumps(self._status).encode())
+                break
+            time.sleep(1)  # a full disk that copies on write must not lose the result either
         self._tell()
 
     def _record(self, **facts: object) -> None:
@@ -223,10 +327,11 @@ class Supervisor:
     def _sleep(self, seconds: float | None) -> None:
         """Until the operator rings, a signal comes or the time is up."""
         if select.select([self._bell], [], [], seconds)[0]:
-            os.read(self._bell, 4096)
+            self._rung_to_stop |= STOP_RING in os.read(self._bell, 4096)
 
     def _must_stop(self) -> bool:
-        return self._interrupted or os.path.exists(self._path(STOP)) or not os.path.isdir(self._folder)
+        told = self._rung_to_stop or os.path.exists(self._path(STOP))
+        return self._interrupted or told or not os.path.isdir(self._folder)
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)

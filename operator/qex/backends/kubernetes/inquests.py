@@ -1,0 +1,117 @@
+"""Endings that a Pod's status cannot vouch for, and what its Events and its usage say of them.
+
+A job that answers the kubelet's TERM with exit 0 leaves a Pod that has Succeeded, with no reason. But the kubelet
+records an Event before it stops a running container, and none for one that ends by itself.
+"""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from qex.api.names import JOB_CONTAINER
+from qex.api.quantities import MEMORY, readable
+from qex.backends.kubernetes.reading import KILLED
+from qex.backends.kubernetes.record import Record
+from qex.backends.kubernetes.status import words
+from qex.kube.client import EVENTS, ApiError, Kube, Raw
+from qex.planner.workloads import Cause, Ending
+
+log = logging.getLogger(__name__)
+
+_EVENTS_SETTLE = 0.5
+_PATIENCE = 60
+_KEPT_FOR = 3600
+"""How long an API server keeps Events, unless told otherwise."""
+_ROUTINE = ("Scheduled", "FailedScheduling", "Pulling", "Pulled", "Created", "Started")
+_TELLING = ",".join(("involvedObject.kind=Pod", *(f"reason!={reason}" for reason in _ROUTINE)))
+_OF_THE_JOB = f"spec.containers{{{JOB_CONTAINER}}}"
+_OF_THE_POD = ("Evicted", "Preempting", "SandboxChanged")
+
+
+def judge(ending: Ending, events: list[Raw], memory: int | None, limit: int | None) -> Ending:
+    """For a job that exited. `memory` is what it was last seen to use."""
+    kills = [e for e in events if e.get("reason") == "Killing" and e["involvedObject"].get("fieldPath") == _OF_THE_JOB]
+    if cause := next((each for each in events if each.get("reason") in _OF_THE_POD and kills), None):
+        return replace(ending, cause=Cause.DISRUPTED, message=words(cause))
+    if kills:
+        # With restartPolicy Never, the kubelet's own words are wrong on this point.
+        said = min(map(words, kills), key=lambda text: text.startswith("Stopping")).removesuffix(", will be restarted")
+        probe = next((words(each) for each in reversed(events) if _is_failed_probe(each)), None)
+        message = f"the kubelet stopped it ({probe if probe and said.startswith('Stopping') else said})"
+        return replace(ending, cause=Cause.EXITED if ending.exit_code else Cause.DISRUPTED, message=message)
+    if ending.exit_code != KILLED or not limit:
+        return ending
+    # Under the systemd cgroup driver, the runtime can miss that a kill was for memory.
+    used = f"it last used {readable(MEMORY, memory)} of its {readable(MEMORY, limit)}" if memory else None
+    if memory and memory < limit / 2:
+        return replace(ending, message=f"137 means KILL, and no cause is on record; {used}, but may have spiked")
+    known = f"{used}, and " if used else ""
+    message = f"the runtime did not say so, but {known}it ended as if by KILL (137), which Kubernetes did not send"
+    return replace(ending, cause=Cause.OUT_OF_MEMORY, message=message)
+
+
+def _is_failed_probe(event: Raw) -> bool:
+    of_the_job = event["involvedObject"].get("fieldPath") == _OF_THE_JOB
+    return of_the_job and words(event).startswith(("Liveness probe", "Startup probe"))
+
+
+class Inquests:
+    """Listing Events is costly, so one listing serves all that are open in a namespace."""
+
+    def __init__(self, kube: Kube, closed: Callable[[Record], None]) -> None:
+        self._kube = kube
+        self._closed = closed
+        self._open: defaultdict[str, list[Record]] = defaultdict(list)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def open(self, record: Record) -> None:
+        """If its ending needs one, and has had none."""
+        pod = record.pod
+        if not (pod and pod.verdict and pod.doubtful) or record.finding or record.in_doubt:
+            return
+        if time.time() - pod.verdict.at > _KEPT_FOR:
+            self._close(record, [])
+            return
+        namespace, record.in_doubt = record.key[0], True
+        self._open[namespace].append(record)
+        if namespace not in self._tasks:
+            self._tasks[namespace] = asyncio.create_task(self._hold(namespace))
+
+    async def settled(self, patience: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks.values(), timeout=patience)
+
+    def close(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def _hold(self, namespace: str) -> None:
+        while records := self._open.pop(namespace, None):
+            await asyncio.sleep(_EVENTS_SETTLE)
+            by_pod: defaultdict[str, list[Raw]] = defaultdict(list)
+            for event in await self._events(namespace):
+                by_pod[event["involvedObject"].get("uid", "")].append(event)
+            for record in records:
+                assert record.pod is not None
+                self._close(record, by_pod[record.pod.uid])
+                self._closed(record)
+        del self._tasks[namespace]
+
+    def _close(self, record: Record, events: list[Raw]) -> None:
+        assert record.pod is not None and record.pod.verdict is not None
+        record.finding = judge(record.pod.verdict, events, record.memory, record.pod.memory_limit)
+        record.in_doubt = False
+
+    async def _events(self, namespace: str) -> list[Raw]:
+        until = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                return await self._kube.items(EVENTS.path(namespace), fieldSelector=_TELLING)
+            except ApiError as error:
+                if not error.transient or time.monotonic() > until:
+                    log.warning("The Events of %s cannot be read, so its Pods' own word counts: %s", namespace, error)
+                    return []
+            await asyncio.sleep(1)

@@ -1,0 +1,168 @@
+"""The LimitRanges, ResourceQuotas and RuntimeClasses: what they add to a namespace's Pods, and ask of them."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+from qex.api.pod import Toleration
+from qex.api.quantities import CPU, NOTHING, Resources, is_bytes
+from qex.backends.kubernetes.requests import amounts
+from qex.kube.client import Endpoint, Raw
+from qex.kube.mirror import Mirror, key_of
+from qex.planner.pod_rules import Additions, Quota, Scheduling
+
+_LIMIT_RANGES = Endpoint("v1", "limitranges")
+_QUOTAS = Endpoint("v1", "resourcequotas")
+_RUNTIME_CLASSES = Endpoint("node.k8s.io/v1", "runtimeclasses")
+
+
+@dataclass(frozen=True, slots=True)
+class CpuLimits:
+    """What a namespace does about a container that states no CPU limit."""
+
+    demanded: bool = False
+    default: int | None = None
+    """What it supplies by itself, where that is sure to be allowed for any request up to it."""
+
+    def needs_own(self, request: int) -> bool:
+        return self.demanded and (self.default is None or self.default < request)
+
+
+@dataclass(frozen=True, slots=True)
+class _LimitRange:
+    namespace: str
+    name: str
+    default_requests: Resources
+    default_cpu_limit: int | None
+    bounds_cpu: bool
+    """It has a ratio, or a maximum for the whole Pod. Either needs a limit, and may refuse the default one."""
+
+
+@dataclass(frozen=True, slots=True)
+class _ResourceQuota:
+    namespace: str
+    name: str
+    version: str
+    quota: Quota | None
+    counts_cpu_limits: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _RuntimeClass:
+    overhead: Resources
+    scheduling: Scheduling
+
+
+def _limit_range(raw: Raw, _: object) -> _LimitRange:
+    """The API server has already let `max` stand in for `default`, and that for `defaultRequest`."""
+    limits = raw.get("spec", {}).get("limits") or ()
+    of_containers = [each for each in limits if each["type"] == "Container"]
+    defaults = (amounts(each.get("default")).get(CPU) for each in of_containers)
+    return _LimitRange(
+        *key_of(raw),
+        default_requests=reduce(Resources.at_least, (amounts(e.get("defaultRequest")) for e in of_containers), NOTHING),
+        default_cpu_limit=next(filter(None, defaults), None),
+        bounds_cpu=any(
+            CPU in each.get("maxLimitRequestRatio", ()) or (each["type"] == "Pod" and CPU in each.get("max", ()))
+            for each in limits
+        ),
+    )
+
+
+def _resource_quota(raw: Raw, _: object) -> _ResourceQuota:
+    """Admission goes by the status, which follows the spec."""
+    spec, status = raw.get("spec", {}), raw.get("status", {})
+    namespace, name = key_of(raw)
+    selected = (each["scopeName"] for each in spec.get("scopeSelector", {}).get("matchExpressions", ()))
+    # Each of qex's Pods requests something. Any other scope depends on its template.
+    applies = {*spec.get("scopes", ()), *selected} <= {"NotBestEffort"}
+    hard, used = Resources(), Resources()
+    for key, text in status.get("hard", {}).items():
+        if resource := _requested(key):
+            most = amounts({resource: text}).get(resource)
+            taken = amounts({resource: status.get("used", {}).get(key, 0)}).get(resource, 0)
+            if most is not None and (resource not in hard or most - taken < hard[resource] - used[resource]):
+                hard[resource], used[resource] = most, taken
+    quota = Quota(name, hard, used) if applies and hard else None
+    return _ResourceQuota(namespace, name, raw["metadata"]["resourceVersion"], quota, applies and _has_cpu_limit(spec))
+
+
+def _has_cpu_limit(quota_spec: Raw) -> bool:
+    return "limits.cpu" in quota_spec.get("hard", ())
+
+
+def _requested(key: str) -> str | None:
+    """The resource of a Pod's request that this key of a quota counts."""
+    if key in ("pods", "count/pods"):
+        return "pods"
+    if key.startswith("requests.") and key != "requests.storage":
+        return key.removeprefix("requests.")
+    return key if key == CPU or is_bytes(key) else None
+
+
+def _runtime_class(raw: Raw, _: object) -> _RuntimeClass:
+    scheduling = raw.get("scheduling", {})
+    tolerations = (each for each in scheduling.get("tolerations", ()) if each.get("operator") not in ("Gt", "Lt"))
+    return _RuntimeClass(
+        amounts(raw.get("overhead", {}).get("podFixed")),
+        Scheduling(scheduling.get("nodeSelector", {}), tuple(map(Toleration.model_validate, tolerations))),
+    )
+
+
+class Policies:
+    """`changed(namespace)` runs after each change, with None for one that concerns them all."""
+
+    def __init__(self, changed: Callable[[str | None], None]) -> None:
+        self._changed = changed
+        self._ranges: defaultdict[str, dict[str, _LimitRange]] = defaultdict(dict)
+        self._quotas: defaultdict[str, dict[str, _ResourceQuota]] = defaultdict(dict)
+        self._classes: Mirror[_RuntimeClass] = Mirror(_RUNTIME_CLASSES, _runtime_class, self._class_changed)
+        self.everywhere = Additions()
+        self.mirrors: tuple[Mirror[Any], ...] = (
+            Mirror(_LIMIT_RANGES, _limit_range, partial(self._file, self._ranges)),
+            Mirror(_QUOTAS, _resource_quota, partial(self._file, self._quotas)),
+            self._classes,
+        )
+
+    @property
+    def listed(self) -> bool:
+        return all(mirror.listed for mirror in self.mirrors)
+
+    def additions(self, namespace: str) -> Additions:
+        """Which of several LimitRanges supplies a default is left to chance, so the largest is counted."""
+        defaults = (each.default_requests for each in self._ranges.get(namespace, {}).values())
+        return replace(self.everywhere, container_defaults=reduce(Resources.at_least, defaults, NOTHING))
+
+    def quotas(self, namespace: str) -> tuple[Quota, ...]:
+        return tuple(each.quota for _, each in sorted(self._quotas.get(namespace, {}).items()) if each.quota)
+
+    def quota_version(self, namespace: str) -> str:
+        return ",".join(sorted(each.version for each in self._quotas.get(namespace, {}).values()))
+
+    def cpu_limits(self, namespace: str) -> CpuLimits:
+        ranges, quotas = self._ranges.get(namespace, {}).values(), self._quotas.get(namespace, {}).values()
+        defaults = {each.default_cpu_limit for each in ranges if each.default_cpu_limit}
+        if len(defaults) > 1 or any(each.bounds_cpu for each in ranges):
+            return CpuLimits(demanded=True)
+        return CpuLimits(bool(defaults) or any(each.counts_cpu_limits for each in quotas), min(defaults, default=None))
+
+    def _file(self, shelves: defaultdict[str, dict[str, Any]], old: Any, new: Any, _: Raw | None) -> None:
+        namespace, name = (new or old).namespace, (new or old).name
+        if new:
+            shelves[namespace][name] = new
+        else:
+            del shelves[namespace][name]
+            if not shelves[namespace]:
+                del shelves[namespace]
+        self._changed(namespace)
+
+    def _class_changed(self, old: _RuntimeClass | None, new: _RuntimeClass | None, _: Raw | None) -> None:
+        if old != new:
+            classes = {name: each for (_, name), each in self._classes.objects.items()}
+            self.everywhere = Additions(
+                overheads={name: each.overhead for name, each in classes.items()},
+                scheduling={name: each.scheduling for name, each in classes.items()},
+            )
+            self._changed(None)

@@ -1,0 +1,27 @@
+"""Small readers of a Pod's status."""
+
+import time
+
+from qex.api.durations import parse_time
+from qex.api.text import one_line
+from qex.kube.client import Raw
+
+FINISHED = ("Succeeded", "Failed")
+WORDS = 1000
+
+
+def condition(status: Raw, type_: str) -> Raw:
+    return next((each for each in status.get("conditions") or () if each["type"] == type_), {})
+
+
+def words(state: Raw) -> str:
+    return one_line(state.get("message") or state.get("reason") or "", WORDS)
+
+
+def moment(stamp: str | None) -> float:
+    """The kubelet cuts times to the second. Rounding up keeps a timeout from coming early."""
+    return min(parse_time(stamp) + 1, time.time()) if stamp else time.time()
+
+
+def sidecars(spec: Raw) -> set[str]:
+    return {each["name"] for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always"}

@@ -1,0 +1,149 @@
+"""A job that Kubernetes stopped did not succeed, and the words say who is to blame."""
+
+from contextlib import closing
+
+from qex.api.quantities import MIB, Resources
+from qex.planner.workloads import Cause
+from support.pods import UNTIL_STOPPED, container, outcome, paper_node, template, together
+from support.sandbox import BUSYBOX, NODE
+from support.waiting import eventually
+
+ANSWERS_TERM_WITH_0 = "trap 'exit 0' TERM; echo ready; sleep 1000 & wait"
+FAILING = {"exec": {"command": ["false"]}, "periodSeconds": 1, "failureThreshold": 1, "initialDelaySeconds": 2}
+
+
+def own(**fields):
+    return template(containers=[{"name": "job", **fields}])
+
+
+@together
+def test_a_job_that_outgrows_its_storage_is_disrupted_even_for_the_next_operator(driver):
+    with closing(driver.another()) as driver:
+        volumes = [{"name": "scratch", "emptyDir": {"sizeLimit": "1Mi"}}]
+        job = {"name": "job", "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}
+        script = f"head -c 4000000 /dev/zero > /scratch/big; {ANSWERS_TERM_WITH_0}"
+        workload = driver.run(driver.job(script, template=template(volumes=volumes, containers=[job])))
+        assert workload.ending.cause is Cause.DISRUPTED
+        assert "scratch" in workload.ending.message
+        driver.crash()
+        driver.start()
+        assert driver.ended(workload.name).ending.cause is Cause.DISRUPTED
+
+
+@together
+def test_a_job_stopped_at_its_pods_deadline_says_so(driver):
+    ending = driver.run(driver.job(ANSWERS_TERM_WITH_0, template=template(activeDeadlineSeconds=1))).ending
+    assert (ending.cause, ending.message) == (Cause.DEADLINE, "its Pod reached its activeDeadlineSeconds of 1s")
+
+
+@together
+def test_a_job_that_ends_within_its_deadline_and_passes_its_probe_succeeds(driver):
+    job = {"name": "job", "livenessProbe": FAILING | {"exec": {"command": ["true"]}, "failureThreshold": 30}}
+    beside = container("db", UNTIL_STOPPED)
+    launch = driver.job("sleep 3", template=template(activeDeadlineSeconds=600, containers=[job, beside]))
+    assert outcome(driver.run(launch)) == (Cause.EXITED, 0)
+
+
+@together
+def test_a_job_stopped_for_a_failed_probe_did_not_succeed(driver):
+    names = {
+        kind: driver.launch(driver.job(ANSWERS_TERM_WITH_0, template=own(**{f"{kind}Probe": FAILING})))
+        for kind in ("liveness", "startup")
+    }
+    for kind, name in names.items():
+        workload = driver.ended(name)
+        assert outcome(workload) == (Cause.DISRUPTED, 0)
+        assert f"{kind} probe" in workload.ending.message.lower()
+
+
+@together
+def test_a_kill_that_nobody_owns_up_to_is_taken_for_the_memory_limit(driver):
+    workload = driver.run(driver.job("sh -c 'kill -9 $$'; exit $?"))
+    assert outcome(workload) == (Cause.OUT_OF_MEMORY, 137)
+    assert "did not say so" in workload.ending.message
+
+
+@together
+def test_a_pod_that_its_node_rejects_is_turned_away(driver):
+    too_large = driver.job("true", template=template(nodeName=NODE), request=Resources(cpu=10**6, memory=MIB))
+    misplaced = driver.job("true", template=template(nodeName=NODE), node_selector={"no": "where"})
+    for launch, words in ((too_large, "cpu"), (misplaced, "affinity")):
+        workload = driver.run(launch)
+        assert (workload.ending.cause, workload.started_at) == (Cause.TURNED_AWAY, None)
+        assert words in workload.ending.message.lower()
+
+
+@together
+def test_the_init_container_that_failed_is_blamed_and_not_the_sidecar_that_was_killed(driver):
+    db = container("db", "trap 'exit 9' TERM; sleep 1000 & wait", restartPolicy="Always")
+    steps = [db, container("migrate", "sleep 1; exit 3")]
+    ending = driver.run(driver.job("true", template=template(initContainers=steps))).ending
+    assert ending.cause is Cause.REFUSED
+    assert "migrate exited with code 3" in ending.message
+
+
+@together
+def test_the_container_that_holds_up_a_start_is_named(driver):
+    probe = FAILING | {"failureThreshold": 1000, "periodSeconds": 30}
+    slow, unready, unpulled, crashing = (
+        driver.launch(driver.job("true", template=template(**spec)))
+        for spec in (
+            {"initContainers": [container("fetch", UNTIL_STOPPED)]},
+            {"containers": [container("db", UNTIL_STOPPED, startupProbe=probe)]},
+            {"containers": [container("db", image="absent:1", imagePullPolicy="Never")]},
+            {"containers": [container("db", "exit 4", startupProbe=probe)]},
+        )
+    )
+    assert driver.until(slow, lambda each: each.waiting_for == "init container fetch is still running").problem is None
+    driver.until(unready, lambda each: each.waiting_for == "sidecar db has not passed its startup probe")
+    assert driver.until(unpulled, lambda each: each.problem).problem.message.startswith("container db: ")
+    driver.until(crashing, lambda each: each.problem and "db keeps exiting, with code 4" in each.problem.message)
+
+
+@together
+def test_a_job_whose_node_restarted_under_it_did_not_succeed(driver):
+    cluster, node = driver.space.cluster, paper_node(driver.space.cluster)
+
+    def boot(number):
+        patch = {"nodeInfo": {"bootID": str(number)}, "allocatable": {"pods": number}}
+        cluster.patch("Node", node, {"status": patch}, subresource="status")
+        eventually(lambda: driver.site().machines[node].allocatable["pods"] == number)
+
+    def report(phase, **state):
+        job = {"name": "job", "image": BUSYBOX, "imageID": "", "ready": False, "restartCount": 0, "state": state}
+        status = {"phase": phase, "containerStatuses": [job]}
+        driver.space.patch("Pod", name, {"status": status}, "status")
+
+    boot(1)
+    name = driver.launch(driver.job("true", template=template(nodeName=node)))
+    driver.until(name, lambda workload: workload.machine)
+    report("Running", running={"startedAt": "2001-09-09T01:46:40Z"})
+    driver.running(name)
+    boot(2)
+    report("Succeeded", terminated={"startedAt": "2001-09-09T01:46:40Z", "exitCode": 0})
+    assert outcome(driver.ended(name)) == (Cause.DISRUPTED, 0)
+    cluster.delete("Node", node)
+
+
+@together
+def test_a_workload_is_lost_however_its_node_shows_that_it_has_stopped(driver):
+    cluster, node = driver.space.cluster, paper_node(driver.space.cluster)
+    name = driver.launch(driver.job("true", template=template(nodeName=node)))
+    driver.until(name, lambda workload: workload.machine)
+
+    def ready(status):
+        cluster.patch("Node", node, {"status": {"conditions": [{"type": "Ready", "status": status}]}}, None, "status")
+
+    def taint(*keys):
+        cluster.patch("Node", node, {"spec": {"taints": [{"key": key, "effect": "NoSchedule"} for key in keys]}})
+
+    for change, lost in (
+        (lambda: ready("False"), True),
+        (lambda: ready("True"), False),
+        (lambda: taint("node.cloudprovider.kubernetes.io/shutdown"), True),
+        (lambda: taint("paper"), False),
+        (lambda: cluster.delete("Node", node), True),
+    ):
+        change()
+        driver.until(name, lambda workload, lost=lost: bool(workload.lost_since) == lost)
+    driver.space.delete("Pod", name, gracePeriodSeconds=0)
