@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from qex.api.base import Key
+from qex.api.names import Key
 from qex.kube.client import Endpoint, Kube, Raw
 
 T = TypeVar("T")
