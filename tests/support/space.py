@@ -21,9 +21,9 @@ def _holds(wanted, actual):
 
 
 class Space:
-    def __init__(self, cluster):
+    def __init__(self, cluster, name=None):
         self.cluster = cluster
-        self.name = f"test-{secrets.token_hex(4)}"
+        self.name = name or f"test-{secrets.token_hex(4)}"
         self.queues = []
         cluster.create({"kind": "Namespace", "metadata": {"name": self.name}})
         with suppress(ApiError):  # the controller manager may be first
