@@ -13,6 +13,11 @@ pytest.register_assert_rewrite(
 )
 
 
+def pytest_addoption(parser):
+    words = "leave out the tests that find this program missing"
+    parser.addoption("--without", action="append", default=[], metavar="PROGRAM", help=words)
+
+
 @pytest.fixture(scope="session")
 def eventually():
     return waiting.eventually
@@ -38,9 +43,12 @@ def space(cluster, start_operator):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport(item, call):
     """Show the end of each operator's log with a failure."""
     report = yield
+    error = call.excinfo and call.excinfo.value
+    if isinstance(error, FileNotFoundError) and error.filename in item.config.getoption("--without"):
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], f"needs {error.filename}")
     if report.failed:
         for fixture in (getattr(item, "funcargs", None) or {}).values():
             for each in fixture.started if isinstance(fixture, Operators) else [fixture]:

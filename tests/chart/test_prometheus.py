@@ -8,6 +8,7 @@ import yaml
 
 from qex.local.daemon import Daemon, answers, free_ports
 from support.chart import alert_rules
+from support.programs import program
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def firing(start_operator, tmp_path):
     prometheus = Daemon(tmp_path, "prometheus")
     prometheus.start(
         [
-            "prometheus",
+            program("prometheus"),
             "--config.file=prometheus.yaml",
             "--storage.tsdb.path=data",
             f"--web.listen-address=127.0.0.1:{port}",

@@ -11,21 +11,26 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from qex.local import LocalError, tools
+from support import shards as sharding
+from support.programs import UNFETCHABLE, program
 
 TESTS = Path("tests")
-SHARDS = {"node": 2, "apiserver": 2, "local": 1}  # slowest first; any other tier is one shard
+SHARDS = {"node": 2, "apiserver": 2, "local": 1}  # any other tier is one shard
 ALONE = {"test_faults.py", "test_helm_install.py"}  # they upset the whole cluster, so they share none
-INHERITED = 10  # a class stands for about this many tests of support/every_*.py
+SLOWEST_SHOWN = 5
 
 
 @dataclass(frozen=True)
 class Shard:
     name: str
     command: list[str]
+    files: list[Path]
+    expected_seconds: float
 
 
 def files_of(tier):
@@ -42,6 +47,8 @@ def obstacle(tier):
     try:
         if tier in ("node", "chart"):
             tools.ensure(tools.HELM)
+        if tier == "chart":
+            program("prometheus")
         if tier != "unit":
             tools.ensure()
     except LocalError as error:
@@ -49,87 +56,96 @@ def obstacle(tier):
     if tier == "node":
         check = subprocess.run(["hack/sandbox", "--check"], capture_output=True, text=True)
         return check.stderr.strip() if check.returncode else None
-    if tier == "chart" and not all(map(shutil.which, ("prometheus", "promtool"))):
-        return "it needs prometheus and promtool"
     return None
 
 
-def split(files, count):
-    """Groups with about the same number of tests each."""
-    sizes = {
-        file: file.read_text().count("def test_") + INHERITED * file.read_text().count("class Test") for file in files
-    }
-    groups = [[] for _ in range(count)]
-    for file in sorted(files, key=sizes.get, reverse=True):
-        min(groups, key=lambda group: sum(map(sizes.get, group))).append(file)
-    return [sorted(group) for group in groups if group]
-
-
 def shards_of(tier, pytest_arguments):
-    files = files_of(tier)
-    groups = split([file for file in files if file.name not in ALONE], SHARDS.get(tier, 1))
-    groups += [[file] for file in files if file.name in ALONE]
+    seconds = sharding.expected_seconds(files_of(tier))
+    groups = sharding.split({file: seconds[file] for file in seconds if file.name not in ALONE}, SHARDS.get(tier, 1))
+    groups += [[file] for file in seconds if file.name in ALONE]
     wrapper = ["hack/sandbox", "--node"] if tier == "node" else []
     for number, group in enumerate(groups, start=1):
         command = [*wrapper, sys.executable, "-m", "pytest", "-q", *map(str, group), *pytest_arguments]
-        yield Shard(f"{tier} {number}/{len(groups)}" if len(groups) > 1 else tier, command)
+        name = f"{tier} {number}/{len(groups)}" if len(groups) > 1 else tier
+        yield Shard(name, command, group, sum(map(seconds.get, group)))
 
 
 def run(shard):
+    """The finished process, how long it took, and how long each file did."""
     started = time.monotonic()
-    done = subprocess.run(
-        shard.command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-    return done, time.monotonic() - started
+    with TemporaryDirectory() as folder:
+        report = Path(folder, "report.xml")
+        done = subprocess.run(
+            [*shard.command, f"--junitxml={report}"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        return done, time.monotonic() - started, sharding.measured(report, shard.files) if report.exists() else {}
 
 
 def run_all(shards, jobs):
-    """Print each shard's output as it ends. Returns the counts of outcomes, and the shards that failed."""
-    counts, failed = Counter(), []
+    """Print each shard's output as it ends. Returns the counts of outcomes, the shards that failed and files' times."""
+    counts, failed, times = Counter(), [], Counter()
     pool = ThreadPoolExecutor(jobs)
     try:
         running = {pool.submit(run, shard): shard for shard in shards}
         for future in as_completed(running):
-            done, seconds = future.result()
+            done, seconds, by_file = future.result()
+            times.update(by_file)
             print(f"\n=== {running[future].name} ({seconds:.0f} s)\n{done.stdout.rstrip()}", flush=True)
             closing_line = done.stdout.rstrip().rpartition("\n")[2]
             for number, outcome in re.findall(r"(\d+) (passed|failed|error|skipped)", closing_line):
                 counts[outcome] += int(number)
+            for number, name in re.findall(r"(?m)^SKIPPED \[(\d+)\] .*: needs (\S+)$", done.stdout):
+                counts[name] += int(number)
             if done.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
                 failed.append(running[future].name)
     finally:
         pool.shutdown(cancel_futures=True)
-    return counts, failed
+    return counts, failed, times
 
 
 def parse(words):
-    parser = argparse.ArgumentParser(prog="hack/test", usage="hack/test [-j N] [TIER...] [-- PYTEST-ARGS]")
+    parser = argparse.ArgumentParser(prog="hack/test", usage="hack/test [-j N] [--record] [TIER...] [-- PYTEST-ARGS]")
     parser.add_argument("tiers", nargs="*", metavar="TIER", help=f"of {', '.join(all_tiers())}; default: all")
     parser.add_argument("-j", "--jobs", type=int, default=3, metavar="N", help="shards at once; default: 3")
+    parser.add_argument("--record", action="store_true", help=f"keep each file's time in {sharding.RECORD}")
     divide = words.index("--") if "--" in words else len(words)
     options = parser.parse_args(words[:divide])
     if unknown := set(options.tiers) - set(all_tiers()):
         parser.error(f"no tier is called {min(unknown)}; choose from {', '.join(all_tiers())}")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
-    return options.tiers or all_tiers(), options.jobs, words[divide + 1 :]
+    if options.record and words[divide + 1 :]:
+        parser.error("--record times whole files, so it takes no arguments for pytest")
+    return options.tiers or all_tiers(), options.jobs, options.record, words[divide + 1 :]
 
 
 def main():
-    tiers, jobs, pytest_arguments = parse(sys.argv[1:])
-    left_out = {tier: reason for tier in tiers if (reason := obstacle(tier))}
-    shards = [shard for tier in tiers if tier not in left_out for shard in shards_of(tier, pytest_arguments)]
+    tiers, jobs, record, pytest_arguments = parse(sys.argv[1:])
+    obstacles = {tier: reason for tier in tiers if (reason := obstacle(tier))}
+    left_out = [f"the {tier} tier: {reason}" for tier, reason in obstacles.items()]
+    tiers = [tier for tier in tiers if tier not in obstacles]
+    lacking = [name for name in UNFETCHABLE if not shutil.which(name)]
+    pytest_arguments = ["-rfEs", *(f"--without={name}" for name in lacking), *pytest_arguments]
+    shards = [shard for tier in tiers for shard in shards_of(tier, pytest_arguments)]
+    shards.sort(key=lambda shard: -shard.expected_seconds)
     print(f"Running, {jobs} at a time: {', '.join(shard.name for shard in shards) or 'nothing'}", flush=True)
-    counts, failed = run_all(shards, jobs)
+    counts, failed, times = run_all(shards, jobs)
+    left_out += [
+        f"{counts[name]} tests that need {name}: apt-get install {UNFETCHABLE[name]}"
+        for name in lacking
+        if counts[name]
+    ]
+    if record and not failed:
+        sharding.record(times)
 
-    print()
-    for tier, reason in left_out.items():
-        print(f"Left out the {tier} tier: {reason}")
+    print("\nSlowest files:", *(f"{took:5.0f} s  {file}" for file, took in times.most_common(SLOWEST_SHOWN)), sep="\n")
+    for what in left_out:
+        print(f"Left out {what}")
     for name in failed:
         print(f"Failed: {name}")
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
