@@ -30,7 +30,9 @@ githubWebhook:
 
 rbac:
   aggregate: true # add qex's kinds to the view, edit and admin roles
-  queueReaders: [system:authenticated] # groups that may read QexQueues, which no namespace's role can grant
+  # Groups that may read QexQueues, which no namespace's role can grant. Add those of your people.
+  # system:authenticated is everyone who can sign in, which on GKE is any Google account.
+  queueReaders: [system:serviceaccounts]
 
 podDisruptionBudget:
   enabled: true
