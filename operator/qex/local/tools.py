@@ -1,6 +1,7 @@
 """The Kubernetes programs: conda-forge's builds, fetched once into the user's cache."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,11 @@ class Toolset:
     packages: tuple[str, ...]
 
 
-KUBERNETES = Toolset("kubernetes-1.34", ("etcd >=3.4.16,<3.6", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*"))
+# conda-forge has etcd for Arm and macOS only from 3.6 on. Linux on x86-64 stays below that: its clusters were
+# made by 3.4, and etcd cannot skip a version.
+_ETCD = "etcd >=3.4.16,<3.6" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "etcd 3.6.*"
+
+KUBERNETES = Toolset("kubernetes-1.34", (_ETCD, "kubernetes-server 1.34.*", "kubernetes-client 1.34.*"))
 HELM = Toolset("helm-4", ("kubernetes-helm 4.*",))
 
 
