@@ -116,7 +116,8 @@ class Kube:
     def new_session(self) -> aiohttp.ClientSession:
         """A session that trusts the server and signs each request with current credentials."""
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self._access.tls, limit=128),
+            # Callers bound their own requests: a shared limit would let one namespace's slow webhook hold up all.
+            connector=aiohttp.TCPConnector(ssl=self._access.tls, limit=0),
             headers=[("User-Agent", "qex"), *self._access.impersonation],
             proxy=self._access.proxy,
             trust_env=_is_proxied(self.server),  # it costs a turn in a thread for each request
