@@ -108,8 +108,12 @@ class Client:
             url = page.following
         return values
 
-    async def post(self, path: str, data: Mapping[str, Any], digest: Callable[[Any], T]) -> T:
-        return _digested(await self._call("POST", self._url(path, {}), {}, orjson.dumps(data)), digest)
+    async def post(
+        self, path: str, data: Mapping[str, Any] | None, digest: Callable[[Any], T], login: str | None = None
+    ) -> T:
+        """`login` is an Authorization header to send in place of the identity's."""
+        headers, body = {"authorization": login} if login else {}, None if data is None else orjson.dumps(data)
+        return _digested(await self._call("POST", self._url(path, {}), headers, body), digest)
 
     async def delete(self, path: str) -> None:
         await self._call("DELETE", self._url(path, {}), {})
@@ -173,7 +177,7 @@ class Client:
         except WebError as error:
             raise GitHubError(str(error)) from None
         failed = reply.status >= HTTPStatus.MULTIPLE_CHOICES and reply.status != HTTPStatus.NOT_MODIFIED
-        words = self._words(reply) if failed else ""
+        words = _words(reply, headers.get("authorization", "").partition(" ")[2]) if failed else ""
         limit = _rate_limit(reply)
         if self.credentials and limit is not None and limit.limit:
             resets_at = min(limit.reset_datetime.timestamp(), time.time() + _LONGEST_WAIT)
@@ -186,13 +190,6 @@ class Client:
             raise self._rate_limit_error(self._limited_until)
         advice = _ADVICE.get(reply.status, "qex will ask again")
         raise GitHubError(f"GitHub answered {reply.status}{f' ({words})' * bool(words)}: {advice}", reply.status)
-
-    def _words(self, reply: Reply) -> str:
-        try:
-            message = str(orjson.loads(reply.body)["message"])
-        except (ValueError, LookupError, TypeError):
-            return ""
-        return one_line(message.replace(self._token, "***") if self._token else message, 200)
 
     def _rate_limit_error(self, until: float) -> GitHubError:
         advice = "ask less often, or use a GitHub App" if self.credentials else "add a secretRef for a higher limit"
@@ -217,6 +214,14 @@ def _digested(reply: Reply, digest: Callable[[Any], T]) -> T:
         raise GitHubError(
             f"{reply.summary}, but not as GitHub's API does: check apiUrl (for Enterprise Server, https://HOST/api/v3)"
         ) from None
+
+
+def _words(reply: Reply, token: str) -> str:
+    try:
+        message = str(orjson.loads(reply.body)["message"])
+    except (ValueError, LookupError, TypeError):
+        return ""
+    return one_line(message.replace(token, "***") if token else message, 200)
 
 
 def _rate_limit(reply: Reply) -> sansio.RateLimit | None:

@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 from qex.github import GitHubError
 
 _APP_KEYS = ("appId", "installationId", "privateKey")
+_OTHER_SPELLINGS = {
+    "github_token": "token",
+    "github_app_id": "appId",
+    "github_app_installation_id": "installationId",
+    "github_app_private_key": "privateKey",
+}
+"""actions-runner-controller's, so that its Secret serves as it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +32,7 @@ Credentials = Token | App
 
 def from_secret(name: str, data: Mapping[str, str]) -> Credentials:
     values = {key: value.strip() for key, value in data.items()}  # `echo` and editors leave a newline
+    values = {ours: values[theirs] for theirs, ours in _OTHER_SPELLINGS.items() if theirs in values} | values
     if token := values.get("token"):
         if not (token.isascii() and token.isprintable()) or " " in token:
             raise GitHubError(f"the token in Secret {name} is not one word: store the token alone")

@@ -1,29 +1,14 @@
-import asyncio
-from functools import partial
-
 import pytest
 
 from qex.api.release_target import ReleaseTarget
 from qex.kube.client import Kube
 from qex.kube.secrets import Secrets
-from qex.net import Web
 from qex.planner.outside import Observation, Questions
 from qex.releases.probes import Probes
-from support.github import StandIn
+from support.github.fixtures import app, github, until, web
 from support.release_servers import WebServer
-from support.waiting import eventually
 
-
-@pytest.fixture
-def until():
-    """`eventually`, for tests whose event loop must go on meanwhile."""
-    return partial(asyncio.to_thread, eventually, interval=0.02)
-
-
-@pytest.fixture
-async def web():
-    async with Web(["127.0.0.1"]) as web:
-        yield web
+__all__ = ["app", "github", "until", "web"]
 
 
 @pytest.fixture
@@ -44,17 +29,6 @@ def store(space):
         return {"name": name}
 
     return store
-
-
-@pytest.fixture
-def github():
-    with StandIn() as github:
-        yield github
-
-
-@pytest.fixture
-def app(github):
-    return github.repository("acme/app")
 
 
 @pytest.fixture

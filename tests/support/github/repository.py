@@ -65,7 +65,7 @@ class Pull:
     merged_at: float | None = None
 
 
-def _changes(verb):
+def changes(verb):
     @functools.wraps(verb)
     def locked(self, *arguments, **options):
         with self._lock:
@@ -91,14 +91,14 @@ class Repository:
         self._lock = lock
         self._lag, self._stale, self._stale_at = 0, None, 0
 
-    @_changes
+    @changes
     def queue_job(self, labels=("self-hosted",), script="true", name="build", workflow="CI", beside=None):
         """Queue a job in a new run, or in the run of the job `beside`."""
         job = Job(list(labels), script, name, workflow, beside.run_id if beside else next(_numbers))
         self.jobs[job.id] = job
         return job
 
-    @_changes
+    @changes
     def add_runner(self, name, labels=("self-hosted",), online=False):
         self.runners[name] = Runner(name, list(labels), online=online)
         return self.runners[name]
@@ -112,7 +112,7 @@ class Repository:
         queued = (job for job in reversed(self.jobs.values()) if job.status == "queued")
         return next((job for job in queued if labels >= {label.lower() for label in job.labels}), None)
 
-    @_changes
+    @changes
     def give_job(self, runner_name):
         """Have the runner take a job if there is one for it, and return its job."""
         runner = self.runners[runner_name]
@@ -121,7 +121,7 @@ class Repository:
             job.status, job.runner_name, job.started_at = "in_progress", runner.name, time.time()
         return runner.job
 
-    @_changes
+    @changes
     def finish(self, job, conclusion="success"):
         """End the job. Its runner, being ephemeral, is deregistered."""
         if job.status != "completed":
@@ -131,17 +131,17 @@ class Repository:
     def cancel(self, job):
         self.finish(job, "cancelled")
 
-    @_changes
+    @changes
     def delete_run(self, job):
         self.jobs = {other.id: other for other in self.jobs.values() if other.run_id != job.run_id}
 
-    @_changes
+    @changes
     def lag(self, seconds):
         """From now on, refresh the lists of runners, runs and jobs only this often."""
         self._lag, self._stale = seconds, None
         self.listed()
 
-    @_changes
+    @changes
     def commit(self, parent=None, at=None):
         """Add a commit to the main branch, or aside from it on `parent`. Returns its hash."""
         sha, base = secrets.token_hex(20), self.commits.get(parent or self.head)
@@ -149,18 +149,18 @@ class Repository:
         self.head = self.head if parent else sha
         return sha
 
-    @_changes
+    @changes
     def release(self, tag, commit=None, draft=False, prerelease=False, at=None):
         self.releases.append(Release(tag, commit or self.head or self.commit(), draft, prerelease, at or time.time()))
 
-    @_changes
+    @changes
     def open_pull(self, branch):
         number = len(self.pulls) + 1
         url = f"https://github.example/{self.name}/pull/{number}"
         self.pulls.append(Pull(number, branch, url, self.commit(parent=self.head or self.commit())))
         return self.pulls[-1]
 
-    @_changes
+    @changes
     def merge(self, pull):
         pull.merge_commit, pull.merged_at = self.commit(), time.time()
         return pull.merge_commit

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 import secrets
 import threading
 import time
@@ -16,6 +17,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from support.github import description
+from support.github.actions_service import ActionsService
 from support.github.operations import ANSWERS, NOT_FOUND, Answer, Listing, error, stamp
 from support.github.repository import Repository
 from support.release_servers import Response, Server
@@ -25,6 +27,10 @@ RUNNER_COMMAND = ["sh", "-c", Path(__file__).with_name("runner.sh").read_text()]
 
 _ROOT = "/api/v3"
 _RUNNERS = "/runner"
+_UNDESCRIBED = re.compile(
+    rf"{_ROOT}/(actions/runner-registration|enterprises/[^/]+/actions/runners/registration-token)"
+)
+"""The official scale set client calls these, but github.com's description lacks them."""
 _APP_ID, _INSTALLATION = "17", "42"
 
 
@@ -85,6 +91,12 @@ class StandIn(Server):
         self._lock = threading.Condition()
         super().__init__(address)
         self.api_url = self.url + _ROOT
+        self.actions = ActionsService(self, address, self._lock, self.url + _RUNNERS)
+        """The side of it that serves scale sets."""
+
+    @property
+    def repositories(self):
+        return list(self._repositories.values())
 
     def repository(self, name="acme/app"):
         with self._lock:
@@ -93,6 +105,12 @@ class StandIn(Server):
     def source(self, repository, secret="github", **more):
         """A Pool's `spec.github`."""
         where = {"repository": repository.name, "apiUrl": self.api_url, "secretRef": {"name": secret}}
+        return where | {"pollInterval": "200ms", "command": RUNNER_COMMAND} | more
+
+    def scale_set_source(self, secret="github", **more):
+        """The `spec.github` of a Pool that has a scale set, by default for the organization acme."""
+        scope = {} if more.keys() & {"repository", "enterprise"} else {"organization": "acme"}
+        where = scope | {"apiUrl": self.api_url, "secretRef": {"name": secret}}
         return where | {"pollInterval": "200ms", "command": RUNNER_COMMAND} | more
 
     @property
@@ -106,7 +124,7 @@ class StandIn(Server):
     @property
     def secrets(self):
         """Every token and runner configuration that it has given out."""
-        return self.tokens | {config for each in self._repositories.values() for config in each.configs}
+        return self.tokens | self.actions.secrets | {config for each in self.repositories for config in each.configs}
 
     def count(self, operation="", status=None):
         return sum(operation in call.operation and status in (None, call.status) for call in self.calls)
@@ -146,6 +164,7 @@ class StandIn(Server):
 
     def close(self):
         super().close()
+        self.actions.close()
         assert not self.violations, "\n".join(self.violations[:10])
 
     def answer(self, request):
@@ -154,6 +173,8 @@ class StandIn(Server):
                 return self._answer_runner(*request.path.split("/")[2:])
         if not request.path.startswith(_ROOT):
             return Response("<html>Sign in</html>")
+        if _UNDESCRIBED.fullmatch(request.path):
+            return self._answer_undescribed(request)
         if not (found := description.find(request.method, request.path.removeprefix(_ROOT))):
             self.violations.append(f"{request.method} {request.path} is not in the description")
             return Response(NOT_FOUND.body, 404)
@@ -168,6 +189,16 @@ class StandIn(Server):
         for opened in gates:
             opened.wait()
         return response
+
+    def _answer_undescribed(self, request):
+        with self._lock:
+            if request.path.endswith("runner-registration"):
+                answer = self.actions.admit(request.headers["Authorization"], json.loads(request.body))
+            elif _token_of(request) != self.token:
+                answer = error(401, "Bad credentials")
+            else:
+                answer = self.actions.invite(f"enterprises/{request.path.split('/')[4]}")
+        return Response(answer.body, answer.status)
 
     def _answer_api(self, request, operation, values):
         body = json.loads(request.body) if request.body else None
@@ -200,6 +231,8 @@ class StandIn(Server):
             return self._grant(token, given["installation_id"])
         if token not in self.tokens and (token or operation.startswith("actions/")):
             return error(401, "Bad credentials")
+        if "registration-token" in operation:
+            return self.actions.invite(given.get("org") or f"{given['owner']}/{given['repo']}")
         repository = self._repositories.get(f"{given['owner']}/{given['repo']}".lower())
         return ANSWERS[operation](repository, runner_url=self.url + _RUNNERS, **given) if repository else NOT_FOUND
 
@@ -227,9 +260,8 @@ class StandIn(Server):
 
     def _answer_runner(self, key, verb, exit_code=None):
         """`job` and `state` wait up to a second for news."""
-        known = (
-            (repository, runner) for repository in self._repositories.values() for runner in repository.runners.values()
-        )
+        homes = [*self.repositories, *self.actions.homes]
+        known = ((home, runner) for home in homes for runner in home.runners.values())
         repository, runner = next((pair for pair in known if pair[1].key == key), (None, None))
         if runner is None:
             return Response("cancelled") if verb == "state" else Response(status=404)

@@ -1,0 +1,175 @@
+"""Calls to the Actions service, which has its own address, tokens and errors beside the REST API's."""
+
+import asyncio
+import base64
+import json
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+import orjson
+from yarl import URL
+
+from qex.api.text import one_line
+from qex.github import GitHubError
+from qex.github.client import MAX_REPLY, Client
+from qex.github.credentials import App
+from qex.net import Reply, Web, WebError
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+API_VERSION = "6.0-preview"
+_USER_AGENT = '{"system":"qex","subsystem":"operator","kind":"scaleset"}'
+_TOKEN_MARGIN = 60
+_LONGEST_WAIT = 3600
+_RIGHTS = {
+    "repos": "Administration: read and write on the repository, or a classic token with repo",
+    "orgs": "Self-hosted runners: read and write on the organization, or a classic token with admin:org",
+    "enterprises": "a classic token with manage_runners:enterprise",
+}
+
+
+class ServiceError(GitHubError):
+    """`kind` is the service's name for the error, which says more than its status does."""
+
+    def __init__(self, message: str, status: int, kind: str, retry_after: float) -> None:
+        super().__init__(message, status)
+        self.kind = kind
+        self.retry_after = retry_after
+
+
+def is_kind(error: GitHubError, kind: str) -> bool:
+    return isinstance(error, ServiceError) and kind in error.kind
+
+
+def retry_after(error: Exception) -> float:
+    return error.retry_after if isinstance(error, ServiceError) else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Whose runners they are."""
+
+    api_url: str
+    kind: str
+    """As the REST API's paths have it: `repos`, `orgs` or `enterprises`."""
+    name: str
+
+    @property
+    def site(self) -> str:
+        """Where people see this GitHub."""
+        api = URL(self.api_url.rstrip("/"))
+        if api.path.endswith("/api/v3"):
+            return str(api).removesuffix("/api/v3")
+        return str(api.origin().with_host((api.host or "").removeprefix("api.")))
+
+    @property
+    def page(self) -> str:
+        return f"{self.site}/{'enterprises/' * (self.kind == 'enterprises')}{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Grant:
+    url: URL
+    token: str = field(repr=False)
+    expires_at: float
+
+
+class Connection:
+    def __init__(self, web: Web, client: Client, scope: Scope) -> None:
+        self.scope = scope
+        self._web = web
+        self._client = client
+        self._grant: _Grant | None = None
+        self._renewing = asyncio.Lock()
+
+    def use(self, client: Client) -> None:
+        if client is not self._client:
+            self._client, self._grant = client, None
+
+    async def call(self, method: str, path: str, data: Any = None, **query: str | int) -> Reply:
+        """With the administrator's token, which is renewed once if it is refused."""
+        try:
+            return await self.send(method, await self.url(path, **query), (await self._granted()).token, data)
+        except ServiceError as error:
+            if error.status != HTTPStatus.UNAUTHORIZED:
+                raise
+        self._grant = None
+        return await self.send(method, await self.url(path, **query), (await self._granted()).token, data)
+
+    async def url(self, path: str, **query: str | int) -> URL:
+        base = (await self._granted()).url
+        return base.with_path(f"{base.path.rstrip('/')}/_apis/{path}").with_query(query | {"api-version": API_VERSION})
+
+    async def send(
+        self, method: str, url: URL, token: str, data: Any = None, timeout: float = 30, **headers: str
+    ) -> Reply:
+        headers |= {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "User-Agent": _USER_AGENT}
+        body = None if data is None else orjson.dumps(data)
+        try:
+            reply = await self._web.request(method, url, headers=headers, body=body, limit=MAX_REPLY, timeout=timeout)
+        except WebError as error:
+            raise GitHubError(str(error)) from None
+        if reply.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise _error(reply, token)
+        return reply
+
+    async def registration_token(self) -> str:
+        """To be given one shows that the credential may manage the scope's runners."""
+        kind, name = self.scope.kind, self.scope.name
+        if kind == "enterprises" and isinstance(self._client.credentials, App):
+            raise GitHubError(f"a GitHub App cannot manage an enterprise's runners: use {_RIGHTS[kind]}", 403)
+        try:
+            path = f"/{kind}/{name}/actions/runners/registration-token"
+            return await self._client.post(path, None, lambda grant: str(grant["token"]))
+        except GitHubError as error:
+            if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+                raise
+            advice = f"check that name, and give the credential {_RIGHTS[kind]}"
+            raise GitHubError(f"GitHub answered {error.status} for {name}'s runners: {advice}", error.status) from None
+
+    async def _granted(self) -> _Grant:
+        async with self._renewing:
+            if self._grant is None or time.time() > self._grant.expires_at - _TOKEN_MARGIN:
+                wanted = {"url": self.scope.page, "runner_event": "register"}
+                login = f"RemoteAuth {await self.registration_token()}"
+                self._grant = await self._client.post("/actions/runner-registration", wanted, _grant, login)
+            return self._grant
+
+
+def _grant(reply: Any) -> _Grant:
+    try:
+        expires_at = float(orjson.loads(base64.urlsafe_b64decode(reply["token"].split(".")[1] + "=="))["exp"])
+    except (ValueError, LookupError):
+        expires_at = float("inf")  # it is renewed when it is refused
+    return _Grant(URL(reply["url"]), str(reply["token"]), expires_at)
+
+
+def decode(text: bytes | str) -> Any:
+    """As the official client reads: keys in any case, here lowered, and null as good as absent."""
+    return json.loads(text, object_hook=lambda raw: {key.lower(): raw[key] for key in raw if raw[key] is not None})
+
+
+def digested(reply: Reply, digest: Callable[[Any], T]) -> T:
+    try:
+        return digest(decode(reply.body))
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise GitHubError(f"{reply.summary}, but not as the Actions service does: check for a proxy's page") from None
+
+
+def _error(reply: Reply, token: str) -> ServiceError:
+    try:
+        kind, words = digested(reply, lambda raw: (str(raw.get("typename", "")), str(raw.get("message", ""))))
+    except GitHubError:
+        kind, words = "", ""
+    words = one_line(words.replace(token, "***"), 200)
+    ids = (one_line(reply.headers.get(name, "none"), 80) for name in ("ActivityId", "X-GitHub-Request-Id"))
+    log.info("%s (ActivityId %s, X-GitHub-Request-Id %s)", reply.summary, *ids)
+    wait = reply.headers.get("retry-after", "")
+    message = f"{reply.summary}{f' ({words})' * bool(words)}"
+    return ServiceError(message, reply.status, kind, min(float(wait), _LONGEST_WAIT) if wait.isdecimal() else 0)

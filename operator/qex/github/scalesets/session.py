@@ -1,0 +1,106 @@
+"""The right to read a scale set's messages, which GitHub gives to one listener at a time."""
+
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any, Self
+
+from yarl import URL
+
+from qex.github import GitHubError
+from qex.github.scalesets import messages
+from qex.github.scalesets.connection import API_VERSION, Connection, digested
+from qex.github.scalesets.messages import Message, Statistics
+from qex.github.scalesets.sets import SETS
+from qex.net import Reply
+
+_LONGEST_POLL = 120
+"""GitHub answers an empty one after about 50 seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Terms:
+    id: str
+    queue: URL
+    token: str = field(repr=False)
+    statistics: Statistics | None
+
+
+class Session:
+    def __init__(self, connection: Connection, set_id: int, terms: _Terms) -> None:
+        self.set_id = set_id
+        self.last_message = 0
+        self._connection = connection
+        self._terms = terms
+
+    @classmethod
+    async def open(cls, connection: Connection, set_id: int, owner: str) -> Self:
+        """While another session lasts, this fails with the status 409."""
+        reply = await connection.call("POST", f"{SETS}/{set_id}/sessions", {"ownerName": owner})
+        return cls(connection, set_id, digested(reply, _terms))
+
+    @property
+    def statistics(self) -> Statistics | None:
+        return self._terms.statistics
+
+    @property
+    def queue(self) -> URL:
+        return self._terms.queue
+
+    async def receive(self, capacity: int) -> Message | None:
+        """Waits for the next message. `capacity` is how many jobs the set may hold in all."""
+        headers = {"Accept": f"application/json; api-version={API_VERSION}", "X-ScaleSetMaxCapacity": str(capacity)}
+
+        def poll(terms: _Terms) -> Awaitable[Reply]:
+            url = terms.queue.update_query(lastMessageId=self.last_message) if self.last_message else terms.queue
+            return self._connection.send("GET", url, terms.token, None, _LONGEST_POLL, **headers)
+
+        reply = await self._refreshing(poll)
+        return digested(reply, messages.message) if reply.status == HTTPStatus.OK and reply.body.strip() else None
+
+    async def acknowledge(self, message: Message) -> None:
+        def delete(terms: _Terms) -> Awaitable[Reply]:
+            url = (terms.queue / str(message.id)).with_query(terms.queue.query)
+            return self._connection.send("DELETE", url, terms.token)
+
+        await self._refreshing(delete)
+        self.last_message = message.id
+
+    async def acquire(self, request_ids: Collection[int]) -> None:
+        """Enterprise Server offers jobs, and assigns only those that are asked for."""
+        url = await self._connection.url(f"{SETS}/{self.set_id}/acquirejobs")
+        try:
+            await self._refreshing(lambda terms: self._connection.send("POST", url, terms.token, list(request_ids)))
+        except GitHubError as error:
+            if error.status != HTTPStatus.NOT_FOUND:  # github.com has no such call, and needs none
+                raise
+
+    async def offers(self) -> list[int]:
+        """Those still open, whose messages may have been lost. Not every server can say."""
+        with suppress(GitHubError):
+            reply = await self._connection.call("GET", f"{SETS}/{self.set_id}/acquirablejobs")
+            return digested(reply, lambda jobs: [int(job["runnerrequestid"]) for job in jobs.get("value", ())])
+        return []
+
+    async def close(self) -> None:
+        with suppress(GitHubError):  # then it lapses
+            await self._connection.call("DELETE", self._path)
+
+    @property
+    def _path(self) -> str:
+        return f"{SETS}/{self.set_id}/sessions/{self._terms.id}"
+
+    async def _refreshing(self, call: Callable[[_Terms], Awaitable[Reply]]) -> Reply:
+        try:
+            return await call(self._terms)
+        except GitHubError as error:
+            if error.status != HTTPStatus.UNAUTHORIZED:
+                raise
+        self._terms = digested(await self._connection.call("PATCH", self._path), _terms)
+        return await call(self._terms)
+
+
+def _terms(raw: Any) -> _Terms:
+    queue, token = URL(raw["messagequeueurl"]), str(raw["messagequeueaccesstoken"])
+    return _Terms(str(raw["sessionid"]), queue, token, messages.statistics(raw))

@@ -1,0 +1,137 @@
+"""One scale set on GitHub, and the registrations of its runners."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from qex.api.text import one_line
+from qex.github import GitHubError
+from qex.github.scalesets import messages
+from qex.github.scalesets.connection import Connection, digested, is_kind, retry_after
+from qex.github.scalesets.messages import Statistics
+from qex.net import Reply
+
+SETS = "runtime/runnerscalesets"
+_AGENTS = "distributedtask/pools/0/agents"
+_DEFAULT_GROUP = 1
+_PAUSES = (1, 2, 4, 8)
+_ALWAYS_SENT = {"RunnerSetting": {"disableUpdate": True}, "createdOn": "0001-01-01T00:00:00Z"}
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    id: int
+    labels: frozenset[str]
+    """In lower case."""
+    statistics: Statistics | None
+
+
+class ScaleSet:
+    def __init__(self, connection: Connection, name: str, group: str | None) -> None:
+        self.connection = connection
+        self.name = name
+        self.group = group
+
+    async def group_id(self) -> int:
+        if self.group is None:
+            return _DEFAULT_GROUP
+        reply = await self.connection.call("GET", "runtime/runnergroups/", groupName=self.group)
+        ids = digested(reply, lambda groups: [int(group["id"]) for group in groups.get("value", ())])
+        if len(ids) != 1:
+            where = f"{self.connection.scope.name} has no runner group {one_line(self.group)}"
+            raise GitHubError(f"{where}: create it on GitHub, as qex cannot", HTTPStatus.NOT_FOUND)
+        return ids[0]
+
+    async def find(self) -> Found | None:
+        reply = await self.connection.call("GET", SETS, runnerGroupId=await self.group_id(), name=self.name)
+        return digested(reply, lambda sets: next(map(_found, sets.get("value", ())), None))
+
+    async def read(self, set_id: int) -> Found | None:
+        try:
+            return digested(await self.connection.call("GET", f"{SETS}/{set_id}"), _found)
+        except GitHubError as error:
+            if _is_missing(error):
+                return None
+            raise
+
+    async def create(self, labels: Collection[str]) -> Found:
+        wanted = {"name": self.name, "runnerGroupId": await self.group_id(), "labels": self._labels(labels)}
+        return digested(await self.connection.call("POST", SETS, wanted | _ALWAYS_SENT), _found)
+
+    async def relabel(self, found: Found, labels: Collection[str]) -> Found:
+        """GitHub may refuse, or ignore it: the result says what holds."""
+        if found.labels == {self.name.lower(), *labels}:
+            return found
+        try:
+            wanted = {"labels": self._labels(labels)} | _ALWAYS_SENT
+            return digested(await self.connection.call("PATCH", f"{SETS}/{found.id}", wanted), _found)
+        except GitHubError as error:
+            if is_transient(error):
+                raise
+            return found
+
+    async def delete(self, set_id: int) -> None:
+        try:
+            await self.connection.call("DELETE", f"{SETS}/{set_id}")
+        except GitHubError as error:
+            if not _is_missing(error):
+                raise
+
+    async def register(self, set_id: int, name: str) -> tuple[int, str]:
+        """The runner's id and its encoded configuration. A name that is taken gives the status 409."""
+        try:
+            reply = await self._patiently(
+                "POST", f"{SETS}/{set_id}/generatejitconfig", {"name": name, "workFolder": ""}
+            )
+        except GitHubError as error:
+            if is_kind(error, "AgentExistsException"):
+                raise GitHubError(str(error), HTTPStatus.CONFLICT) from None
+            raise
+        return digested(reply, lambda made: (int(made["runner"]["id"]), str(made["encodedjitconfig"])))
+
+    async def runner_id(self, name: str) -> int | None:
+        reply = await self.connection.call("GET", _AGENTS, agentName=name)
+        return digested(
+            reply, lambda all: next((int(a["id"]) for a in all.get("value", ()) if a["name"] == name), None)
+        )
+
+    async def remove(self, runner_id: int) -> bool:
+        """True once it is not registered; False if it is busy."""
+        try:
+            await self._patiently("DELETE", f"{_AGENTS}/{runner_id}")
+        except GitHubError as error:
+            if is_kind(error, "JobStillRunningException"):
+                return False
+            if not is_kind(error, "AgentNotFoundException"):
+                raise
+        return True
+
+    async def _patiently(self, method: str, path: str, data: Any = None) -> Reply:
+        """For calls whose failure would hold the whole Pool back."""
+        for pause in _PAUSES:
+            try:
+                return await self.connection.call(method, path, data)
+            except GitHubError as error:
+                if not is_transient(error) or retry_after(error) > sum(_PAUSES):
+                    raise
+                await asyncio.sleep(retry_after(error) or pause)
+        return await self.connection.call(method, path, data)
+
+    def _labels(self, labels: Collection[str]) -> list[dict[str, str]]:
+        return [{"type": "System", "name": label} for label in (self.name, *sorted({*labels} - {self.name.lower()}))]
+
+
+def is_transient(error: GitHubError) -> bool:
+    return error.status in (0, HTTPStatus.TOO_MANY_REQUESTS) or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+def _is_missing(error: GitHubError) -> bool:
+    # A 404 from the REST API, on the way to a token, says nothing about the set.
+    return is_kind(error, "RunnerScaleSetNotFound") or (is_kind(error, "") and error.status == HTTPStatus.NOT_FOUND)
+
+
+def _found(raw: Any) -> Found:
+    labels = frozenset(one_line(label["name"], 128).lower() for label in raw.get("labels", ()))
+    return Found(int(raw["id"]), labels, messages.statistics(raw))
