@@ -11,16 +11,18 @@ from qex.cli import options
 # heading -> name -> (module, summary). The module has a click command of that name, or of that name and `_`.
 SECTIONS = {
     "Run jobs": {
-        "submit": ("commands.submit", "Queue a command, or a fresh run of a pipeline."),
+        "submit": ("commands.submit", "Queue a command, or a fresh run of a file of jobs."),
         "wait": ("commands.wait", "Wait for jobs to end, and exit with their result."),
         "logs": ("commands.logs", "Print what a job has written."),
         "cancel": ("commands.cancel", "End jobs, and keep their records."),
+        "rerun": ("commands.rerun", "Make a new attempt at a run, or at what failed in it."),
         "clean": ("commands.clean", "Delete finished jobs."),
     },
     "See how things stand": {
         "why": ("commands.why", "Say what a job waits for, and what would change that."),
         "list": ("commands.listing", "List jobs."),
-        "status": ("commands.status", "Show one job."),
+        "runs": ("commands.runs", "List runs."),
+        "status": ("commands.status", "Show a job or a run."),
         "info": ("commands.info", "Show each Queue's health and head."),
         "top": ("commands.top", "Watch the Queues and jobs live."),
     },

@@ -40,6 +40,7 @@ class Exit(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     COULD_NOT_ASK = 121
+    SUPERSEDED = 122
     EXPIRED = 123
     WAIT_TIMED_OUT = 124
     STOPPED = 125
@@ -63,6 +64,8 @@ def explained(error: ApiError) -> Failure:
     if error.reason == "NoKubeconfig":
         advice = 'Set KUBECONFIG, or start a local cluster with eval "$(qex up)".'
         return Failure(Exit.COULD_NOT_ASK, f"There is {words}. {advice}")
+    if error.reason == "NoCredentials":
+        return Failure(Exit.COULD_NOT_ASK, f"Cannot sign in to the cluster: {words}.")
     match error.status:
         case 0:
             advice = "Check that the cluster is up, and that the context is the right one."

@@ -10,8 +10,9 @@ from typing import Literal
 
 from qex.api.names import JOB_CONTAINER
 from qex.cli.failures import Exit, Failure
-from qex.cli.watching import Outage
-from qex.kube.client import PODS, ApiError, Kube
+from qex.client import facts
+from qex.client.watching import Outage
+from qex.kube.client import PODS, ApiError, Kube, Raw
 
 _CHUNK = 2**16
 _FILE_POLL = 0.1
@@ -31,6 +32,14 @@ class Attempt:
     """It is cleared when the attempt ends."""
 
 
+def latest_attempt(job: Raw, *, follow: bool) -> Attempt | None:
+    status = facts.status_of(job)
+    if "startedAt" not in (admission := status.get("admission", {})):
+        return None
+    place = admission["backend"], admission.get("machine"), status.get("logFile")
+    return Attempt(job["metadata"]["namespace"], admission["runner"], status.get("attempts", 1), *place, follow)
+
+
 def output_of(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
     if attempt.backend == "process":
         return _file(attempt, tail)
@@ -38,7 +47,7 @@ def output_of(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
 
 
 async def _pod(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
-    path, outage, shown = PODS.path(attempt.namespace, attempt.runner, "log"), Outage(lambda _: None), 0
+    path, outage, shown = PODS.path(attempt.namespace, attempt.runner, "log"), Outage(), 0
     while True:
         params = {"container": JOB_CONTAINER, "follow": str(attempt.follow).lower()}
         # A log that broke off is read again from its start, less what has been shown.

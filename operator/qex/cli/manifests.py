@@ -1,33 +1,25 @@
-"""Reads manifests as people save them, and makes a fresh run of the jobs in them."""
+"""Reads manifests as people save them."""
 
 import codecs
 import json
 import re
-import secrets
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from typing import IO, Any
 
 import yaml
 
-from qex.api.names import API_VERSION, RELEASED_FOR_TARGET_PREFIX
-from qex.cli import batches
+from qex.api.names import API_VERSION
 from qex.cli.failures import bad_input
 from qex.kube.client import Raw
 
 LARGEST_FILE = 8 * 2**20
 _MOST_VALUES = 1_000_000
-_LONGEST_NAME = 63
-_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _WIDE_ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_SET_BY_THE_SERVER = {"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"}
-_OF_AN_EARLIER_RUN = ("kubectl.kubernetes.io/last-applied-configuration", RELEASED_FOR_TARGET_PREFIX)
 
 
 class _Loader(yaml.SafeLoader):
@@ -139,58 +131,3 @@ def _flattened(documents: list[Any]) -> Iterator[Any]:
 def stem(text: str, fallback: str) -> str:
     """What can serve as the start of a name."""
     return re.sub("[^a-z0-9]+", "-", text.lower())[:40].strip("-") or fallback
-
-
-def references(spec: Raw) -> list[str]:
-    lists = (spec.get(field) for field in ("needs", "after"))
-    return [name for each in lists if isinstance(each, list) for name in each if isinstance(name, str)]
-
-
-@dataclass(frozen=True)
-class Run:
-    pipeline: str
-    jobs: dict[str, Raw]
-    """By the name in the file, in the file's order."""
-
-
-def by_name(jobs: list[Raw], source: str) -> dict[str, Raw]:
-    named: dict[str, Raw] = {}
-    for number, job in enumerate(jobs, start=1):
-        name = job["metadata"].get("name") or f"{job['metadata']['generateName']}{number}"
-        if name in named:
-            raise bad_input(f"{source} has two jobs called {name}. Rename one.")
-        named[name] = job
-    return named
-
-
-def fresh_run(written: dict[str, Raw], source: str, *, title: str, pipeline: str | None = None) -> Run:
-    """A name that is not in the file stays as it is. What is malformed is left for the API server to refuse."""
-    token = "".join(secrets.choice(_LETTERS) for _ in range(6))
-    pipeline = pipeline or f"{stem(title, 'run')}-run-{token}"
-    renamed: dict[str, str] = {}
-    for number, name in enumerate(written, start=1):
-        fits = len(name) + len(token) < _LONGEST_NAME
-        suffix = f"-{token}" if fits else f"-{number}-{token}"
-        renamed[name] = name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix
-    try:
-        TopologicalSorter({name: references(job["spec"]) for name, job in written.items()}).prepare()
-    except CycleError as error:
-        circle = " -> ".join(reversed(error.args[1]))
-        raise bad_input(f"{source}: these jobs wait for one another: {circle}. Remove one of the links.") from error
-    marks = {batches.ANNOTATION: f"{token}/{len(written)}"}
-    return Run(pipeline, {name: _copy(job, renamed[name], renamed, pipeline, marks) for name, job in written.items()})
-
-
-def _copy(job: Raw, name: str, renamed: dict[str, str], pipeline: str, marks: dict[str, str]) -> Raw:
-    meta = {key: value for key, value in job["metadata"].items() if key not in {*_SET_BY_THE_SERVER, "generateName"}}
-    if isinstance(annotations := meta.get("annotations", {}), dict):
-        meta["annotations"] = {key: text for key, text in annotations.items() if not key.startswith(_OF_AN_EARLIER_RUN)}
-        meta["annotations"] |= marks
-    spec = {key: value for key, value in job["spec"].items() if key != "cancel"} | {"pipeline": pipeline}
-    for field in ("needs", "after"):
-        if isinstance(spec.get(field), list):
-            spec[field] = [renamed.get(each, each) if isinstance(each, str) else each for each in spec[field]]
-    if isinstance(consumes := spec.get("consumes"), dict):
-        spec["consumes"] = {renamed.get(each, each): target for each, target in consumes.items()}
-    rest = {key: value for key, value in job.items() if key != "status"}
-    return rest | {"metadata": meta | {"name": name}, "spec": spec}

@@ -50,8 +50,12 @@ def not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str |
 
 passthrough = click.option("--passthrough", is_flag=True, help="If the job fails, exit with its own code.")
 quiet = click.option("--quiet", "-q", is_flag=True, help="Report no progress.")
+selector = click.option(
+    "--selector", "-l", metavar="LABELS", callback=not_empty, help="A label selector, as for kubectl."
+)
 all_namespaces = click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
 job = click.argument("name", metavar="JOB", shell_complete=names_of("qexjobs"))
+job_or_run = click.argument("name", metavar="JOB|RUN", shell_complete=names_of("qexjobs"))
 jobs = click.argument("names", metavar="[JOB]...", nargs=-1, shell_complete=names_of("qexjobs"))
 pipeline = click.option(
     "--pipeline",
@@ -59,7 +63,7 @@ pipeline = click.option(
     metavar="NAME",
     callback=not_empty,
     shell_complete=names_of("qexjobs", pipelines=True),
-    help="The jobs of this pipeline.",
+    help="The jobs of this run.",
 )
 
 
@@ -79,6 +83,9 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
             return parse_duration(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
+
+
+since = click.option("--since", type=Duration(), help="Only those submitted within this time, such as 2h.")
 
 
 class Lifetime(click.ParamType):  # type: ignore[type-arg]

@@ -30,6 +30,15 @@ def lay_over(jobs: dict[str, Raw], flagged: Raw) -> tuple[dict[str, Raw], list[s
     return result, [f"{what}: {listed('job', names)}." for what, names in met.items()]
 
 
+def labelled(job: Raw, labels: dict[str, str]) -> Raw:
+    stated = job["metadata"].get("labels", {})
+    return (
+        job | {"metadata": job["metadata"] | {"labels": stated | labels}}
+        if labels and isinstance(stated, dict)
+        else job
+    )
+
+
 def _for_job(flagged: Raw, name: str, spec: Raw) -> Raw:
     flagged = dict(flagged)
     if key := flagged.get("dedupeKey"):

@@ -10,18 +10,24 @@ _VARIABLE = re.compile(r"\$\{\{.*?\}\}|\$\{\w+[^}]*\}|\$\(\w[^)]*\)|\$[A-Za-z_]\
 _WORK = ("command", "args", "script", "image", "env", "envFrom", "workingDir", "profile", "podTemplate")
 
 
-def unexpanded(what: str, spec: Raw) -> Iterator[str]:
+def remarks(what: str, spec: Raw) -> Iterator[str]:
     key = spec.get("dedupeKey")
-    if isinstance(key, str) and (variable := _VARIABLE.search(key)):
+    if key and "workspace" in spec:
+        yield f"{what} has a dedupeKey and a workspace. If it takes another run's result, it leaves no files here."
+    if isinstance(key, str) and (variable := _variable_in(key)):
         yield (
             f"{what}: {variable[0]} in dedupeKey is not expanded. The key is the text {key!r} whatever the variable"
             " holds, so a job with other input may run nothing and take an earlier one's result."
-            ' Give the value itself, as in --dedupe-key "$COMMIT".'
+            ' Write ${{ params.NAME }} and give --param, or give --dedupe-key "$COMMIT".'
         )
     locks = spec.get("locks")
     for lock in locks if isinstance(locks, list) else ():
-        if isinstance(lock, str) and (variable := _VARIABLE.search(lock)):
+        if isinstance(lock, str) and (variable := _variable_in(lock)):
             yield f"{what}: {variable[0]} in locks is not expanded. The lock's name is the text {lock!r}."
+
+
+def _variable_in(text: str) -> re.Match[str] | None:
+    return next((match for match in _VARIABLE.finditer(text) if not re.match(r"\$\{\{\s*matrix\.", match[0])), None)
 
 
 def refuse_shared_keys(jobs: dict[str, Raw], source: str) -> None:

@@ -7,16 +7,14 @@ from difflib import get_close_matches
 
 from qex.api.names import Key
 from qex.cli.failures import Exit, Failure, bad_input
-from qex.cli.session import JOBS, Session, at_once
+from qex.cli.session import Session, at_once
+from qex.client import marks
+from qex.client.endpoints import JOBS, equals
+from qex.client.runs import Run, runs_among
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
 
 _KIND_PREFIX = re.compile(r"^(qexjobs?(\.qex\.dev)?|qj)/", re.IGNORECASE)
-
-
-def equals(path: str, value: str) -> str:
-    """A field selector."""
-    return path + "=" + re.sub(r"[\\,=]", r"\\\g<0>", value)
 
 
 @dataclass
@@ -25,10 +23,16 @@ class Selection:
     pipelines: set[Key] = field(default_factory=set)
     jobs: dict[Key, Raw] = field(default_factory=dict)
     """As they were when they were looked up."""
+    only: set[str] | None = None
+    """The part of a pipeline that is meant, if others share its name."""
 
     def __contains__(self, job: Raw) -> bool:
-        key = key_of(job)
-        return key in self.names or (key[0], job["spec"].get("pipeline")) in self.pipelines
+        return key_of(job) in self.names or self.has_in_a_run(job)
+
+    def has_in_a_run(self, job: Raw) -> bool:
+        namespace, name = key_of(job)
+        mine = self.only is None or (marks.parent_of(job) or name) in self.only
+        return mine and (namespace, job["spec"].get("pipeline")) in self.pipelines
 
     def add(self, jobs: Sequence[Raw], *, pipeline: bool) -> None:
         for job in jobs:
@@ -52,7 +56,7 @@ class Selection:
 async def select(session: Session, words: Sequence[str], pipeline: str | None = None) -> Selection:
     """A word is JOB, NAMESPACE/JOB or qexjob/JOB, or else a pipeline's name. Each must match something."""
     if not words and not pipeline:
-        raise bad_input("Name a job, or a pipeline with --pipeline. `qex list` shows them.")
+        raise bad_input("Name a job or a run. `qex list` and `qex runs` show them.")
     selection = Selection()
     lookups = [_look_up(session, word, jobs=True) for word in words]
     lookups += [_look_up(session, pipeline, jobs=False)] if pipeline else []
@@ -65,8 +69,28 @@ async def one_job(session: Session, word: str) -> Raw:
     jobs, _ = await _look_up(session, word, jobs=True)
     if len(jobs) > 1:
         names = ", ".join(job["metadata"]["name"] for job in jobs[:5])
-        raise bad_input(f"{word} is a pipeline. Name one of its jobs, such as {names}.")
+        raise bad_input(f"{word} is a run. Name one of its jobs, such as {names}.")
     return jobs[0]
+
+
+async def job_or_run(session: Session, word: str) -> Raw | Run:
+    """A run of one job is that job."""
+    jobs, _ = await _look_up(session, word, jobs=True)
+    return runs_among(jobs)[0] if len(jobs) > 1 else jobs[0]
+
+
+async def one_run(session: Session, word: str) -> Run:
+    try:
+        return runs_among((await _look_up(session, word, jobs=False))[0])[0]
+    except Failure as failure:
+        if failure.exit_code != Exit.NOT_FOUND:
+            raise
+        named = await session.kube.items(JOBS.path(session.scope), fieldSelector=equals("metadata.name", word))
+        if not named:
+            raise Failure(Exit.NOT_FOUND, f"{failure.message} `qex runs` lists them.") from failure
+        pipeline = named[0]["spec"].get("pipeline")
+        advice = f"Name its run: {pipeline}." if pipeline else "It is in no run, so submit it again."
+        raise bad_input(f"{word} is a job. {advice}") from failure
 
 
 async def _look_up(session: Session, word: str, *, jobs: bool) -> tuple[list[Raw], bool]:
@@ -81,7 +105,7 @@ async def _look_up(session: Session, word: str, *, jobs: bool) -> tuple[list[Raw
             return found, path == "spec.pipeline"
     where = f"namespace {prefix}" if prefix else session.where
     hint = await _hint(session, namespace, name) if jobs and name else ""
-    raise Failure(Exit.NOT_FOUND, f"There is no {'job' if jobs else 'pipeline'} {word} in {where}.{hint}")
+    raise Failure(Exit.NOT_FOUND, f"There is no {'job' if jobs else 'run'} {word} in {where}.{hint}")
 
 
 async def _hint(session: Session, namespace: str | None, name: str) -> str:

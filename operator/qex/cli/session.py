@@ -11,17 +11,12 @@ from typing import Any
 
 import click
 
-from qex.api.names import API_VERSION
 from qex.api.text import printable
 from qex.cli import options
-from qex.cli.failures import Exit, Failure, explained
+from qex.cli.failures import Exit, Failure, bad_input, explained
+from qex.client.endpoints import QUEUES
+from qex.client.errors import Refusal
 from qex.kube.client import ApiError, Endpoint, Kube, Raw
-
-# Spelt out, so that a command which needs no model builds none.
-JOBS = Endpoint(API_VERSION, "qexjobs")
-QUEUES = Endpoint(API_VERSION, "qexqueues")
-POOLS = Endpoint(API_VERSION, "pools")
-TARGETS = Endpoint(API_VERSION, "releasetargets")
 
 _SAME_CLOCK = 2
 
@@ -80,7 +75,12 @@ def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]
     async def run(kubeconfig: str | None, context: str | None, namespace: str | None, **given: Any) -> int | None:
         async with await Kube.connect(kubeconfig, context) as kube:
             session = Session(kube, namespace, given.pop("all_namespaces", False), given.pop("output", None))
-            return await body(session, **given)
+            try:
+                return await body(session, **given)
+            except BaseException as error:
+                for remark in getattr(error.__cause__ or error, "__notes__", None) or getattr(error, "__notes__", ()):
+                    note(remark)
+                raise
 
     @options.cluster
     @functools.wraps(body)
@@ -91,6 +91,8 @@ def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]
             code = asyncio.run(run(**given))
         except ApiError as error:
             raise explained(error) from error
+        except Refusal as error:
+            raise bad_input(str(error)) from error
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
         finally:

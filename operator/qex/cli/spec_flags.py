@@ -95,6 +95,17 @@ def spec_of(given: dict[str, Any]) -> Raw:
     }
 
 
+def labels_of(pairs: tuple[str, ...]) -> dict[str, str]:
+    labels = dict(_pair("--label", text) for text in pairs)
+    for key, value in labels.items():
+        if not re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", value, re.ASCII):
+            raise bad_input(
+                f"--label {key}: {value!r} cannot be a label's value, which has at most 63 letters, digits, '-', '_'"
+                " and '.', and a letter or digit at each end. --param takes any text."
+            )
+    return labels
+
+
 def _pair(flag: str, text: str) -> tuple[str, str]:
     name, _, value = text.partition("=")
     if not name or not value:

@@ -1,21 +1,24 @@
 """Follows jobs to their end, and works out the exit code."""
 
 import asyncio
-from collections.abc import Collection
-from contextlib import aclosing, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, aclosing, suppress
 
-from qex.api.reasons import FINAL, Phase, Reason
-from qex.cli import batches, rows, wording
+from qex.api.reasons import FINAL, Phase
+from qex.cli import progress, rows, run_view, wording
 from qex.cli.failures import Exit
+from qex.cli.last_lines import show_last_lines
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection
 from qex.cli.session import Session, note
-from qex.cli.watching import changes
+from qex.client import facts
+from qex.client.runs import Run, State, first_failure, runs_among
+from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
+_REDRAW = 0.25
 _CODES: dict[str | None, Exit] = {
-    Phase.SUCCEEDED: Exit.OK,
     Phase.FAILED: Exit.FAILED,
     Phase.EXPIRED: Exit.EXPIRED,
     Phase.CANCELLED: Exit.STOPPED,
@@ -25,88 +28,120 @@ _CODES: dict[str | None, Exit] = {
 }
 
 
-def exit_code(jobs: Collection[Raw], *, passthrough: bool) -> int:
-    """A job that has not ended here was deleted."""
-
-    def rank(job: Raw) -> tuple[int, float]:
-        phase = rows.phase_of(job)
-        return 2 if phase == Phase.SKIPPED else 0 if phase in FINAL else 1, rows.finished_at(job)
-
-    # A skip is the consequence of a failure, whatever the clocks say.
-    first = min((job for job in jobs if rows.phase_of(job) != Phase.SUCCEEDED), key=rank, default=None)
-    if first is None:
-        return Exit.OK
-    code, own = _CODES.get(rows.phase_of(first), Exit.NOT_FOUND), rows.status_of(first).get("exitCode") or 0
+def exit_code(runs: list[Run], named: list[Raw], *, passthrough: bool) -> int:
+    """Once nothing is pending, so a job that has not ended was deleted."""
+    jobs = [*named, *(job for run in runs for job in run.stages)]
+    failure = first_failure([*named, *(run.failure for run in runs if run.failure)])
+    deleted = any(facts.phase_of(job) not in FINAL for job in jobs)
+    if deleted and (failure is None or facts.phase_of(failure) == Phase.SKIPPED):
+        return Exit.NOT_FOUND
+    if failure is None:
+        if any(run.state is State.INCOMPLETE for run in runs):
+            return Exit.NOT_FOUND
+        # A run may leave a job out by `when`, but whoever asks for that very job must learn that it did not run.
+        return Exit.SKIPPED if any(facts.phase_of(job) == Phase.SKIPPED for job in named) else Exit.OK
+    if facts.reason_of(failure) == "Superseded":
+        return Exit.SUPERSEDED
+    code, own = _CODES[facts.phase_of(failure)], facts.status_of(failure).get("exitCode") or 0
     return own if passthrough and code is Exit.FAILED and 0 < own < 256 else code
 
 
-class _Progress:
-    def __init__(self, session: Session, *, quiet: bool) -> None:
+class _Followed:
+    """The jobs as they were last seen. One that has ended or gone stays as it was then."""
+
+    def __init__(self, session: Session, selection: Selection, lines: progress.Lines) -> None:
         self.jobs: dict[str, Raw] = {}
         self.pending: set[str] = set()
         self._session = session
-        self._quiet = quiet
-        self._said: dict[str, tuple[str, str]] = {}
+        self._selection = selection
+        self._lines = lines
+        for job in sorted(selection.jobs.values(), key=facts.submitted):
+            self._keep(job, gone=False)
 
-    def take(self, job: Raw, gone: bool = False) -> None:
-        uid, status, name = job["metadata"]["uid"], rows.status_of(job), self._session.shown(*key_of(job))
-        if uid in self.jobs and uid not in self.pending:
-            return
+    def runs(self) -> list[Run]:
+        return runs_among(job for job in self.jobs.values() if self._selection.has_in_a_run(job))
+
+    def named(self) -> list[Raw]:
+        return [job for job in self.jobs.values() if key_of(job) in self._selection.names]
+
+    def counted(self) -> list[Raw]:
+        """Without those that a rerun has replaced."""
+        jobs = (*self.named(), *(job for run in self.runs() for job in run.jobs))
+        return sorted({key_of(job): job for job in jobs}.values(), key=facts.submitted)
+
+    def take(self, job: Raw, gone: bool) -> None:
+        uid = job["metadata"]["uid"]
+        # A new job under an old name is not the one that was asked for.
+        joins = uid not in self.jobs and job in self._selection and key_of(job) not in self._selection.jobs
+        if joins or uid in self.pending:
+            self._keep(job, gone=gone)
+            self._lines.tell(job)
+
+    def _keep(self, job: Raw, *, gone: bool) -> None:
+        uid, ended = job["metadata"]["uid"], facts.phase_of(job) in FINAL
         self.jobs[uid] = job
-        phase, reason = status.get("phase"), status.get("reason")
-        ended = phase in FINAL
         if ended or gone or "deletionTimestamp" in job["metadata"]:
             self.pending.discard(uid)
             if not ended:
-                note(f"{name}: deleted before it ended.")
-                return
+                note(f"{self._session.shown(*key_of(job))}: deleted before it ended.")
         else:
             self.pending.add(uid)
-        # A result that was taken from another job is no mere progress.
-        worth_saying = reason != Reason.ADMITTED and (not self._quiet or (ended and reason == Reason.DUPLICATE))
-        if phase and worth_saying and self._said.get(uid) != (phase, reason or ""):
-            self._said[uid] = phase, reason or ""
-            state = phase if ended or reason == Reason.STARTED else f"{phase} ({reason})"
-            note(f"{name}: {state}. {status.get('message', '')}")
 
 
 async def wait_for(
     session: Session,
     selection: Selection,
-    timeout: float | None,
-    passthrough: bool,
-    quiet: bool,
+    timeout: float | None = None,
+    *,
+    passthrough: bool = False,
+    quiet: bool = False,
     since: str | None = None,
 ) -> tuple[int, list[Raw]]:
     """The exit code, and the jobs as they were last seen."""
-    progress = _Progress(session, quiet=quiet)
-    for job in sorted(selection.jobs.values(), key=rows.submitted):
-        progress.take(job)
-    watch = changes(session.kube, *selection.narrowest_listing(), selection.jobs.values(), since=since)
-    with suppress(TimeoutError):
+    live = not quiet and len(selection.pipelines) == 1 and not selection.names and progress.on_a_terminal()
+    lines = progress.Lines(session, quiet=quiet or live)
+    followed = _Followed(session, selection, lines)
+    for job in followed.counted():
+        lines.tell(job)
+    if followed.pending:
+        await warn_if_absent(session)
+    known = selection.jobs.values()
+    watch = changes(session.kube, *selection.narrowest_listing(), known, since=since, outage=Outage(note))
+    with suppress(TimeoutError), ExitStack() as stack:
+        if live:
+            draw = stack.enter_context(progress.live_table(session, lambda: followed.runs()[0]))
+            stack.callback(asyncio.create_task(_again_and_again(draw)).cancel)
         async with asyncio.timeout(timeout), aclosing(watch):
-            if progress.pending:
-                await warn_if_absent(session)
-            while progress.pending:
+            while followed.pending:
                 for job, gone in await anext(watch):
-                    # A new job under an old name is not the one that was asked for.
-                    known = job["metadata"]["uid"] in progress.jobs
-                    if known or (job in selection and key_of(job) not in selection.jobs):
-                        progress.take(job, gone)
+                    followed.take(job, gone)
 
-    jobs = list(progress.jobs.values())
-    if progress.pending:
-        name = session.shown(*key_of(next(job for uid, job in progress.jobs.items() if uid in progress.pending)))
-        left = wording.counted(len(progress.pending), "job")
+    if followed.pending:
+        name = session.shown(*key_of(next(job for uid, job in followed.jobs.items() if uid in followed.pending)))
+        left = wording.counted(len(followed.pending), "job")
         note(f"Stopped waiting after {wording.span(timeout or 0)}, with {left} unfinished. `qex why {name}` says why.")
-        return Exit.WAIT_TIMED_OUT, jobs
-    if len(jobs) > 1 and not quiet:
-        taken = sum(rows.status_of(job).get("reason") == Reason.DUPLICATE for job in jobs)
+        return Exit.WAIT_TIMED_OUT, followed.counted()
+    await _sum_up(session, followed, quiet=quiet, live=live)
+    return exit_code(followed.runs(), followed.named(), passthrough=passthrough), followed.counted()
+
+
+async def _again_and_again(draw: Callable[[], None]) -> None:
+    while True:
+        draw()
+        await asyncio.sleep(_REDRAW)
+
+
+async def _sum_up(session: Session, followed: _Followed, *, quiet: bool, live: bool) -> None:
+    runs = followed.runs()
+    jobs = list({key_of(job): job for job in (*followed.named(), *(job for run in runs for job in run.work))}.values())
+    if len(jobs) > 1 and not (quiet or live):
+        taken = sum(map(facts.took_a_result, jobs))
         aside = f" {taken:,} of them ran nothing, and took another job's result." if taken else ""
         note(f"{wording.counted(len(jobs), 'job')}: {rows.tally(jobs)}.{aside}")
-    code = exit_code(jobs, passthrough=passthrough)
-    members = [job for job in jobs if (key_of(job)[0], job["spec"].get("pipeline")) in selection.pipelines]
-    if code == Exit.OK and (lost := batches.unaccounted(members)):
-        note(f"The run lacks {wording.counted(lost, 'job')}, deleted or never created, so its result is unknown.")
-        code = Exit.NOT_FOUND
-    return code, jobs
+    for run in runs:
+        name = session.shown(run.namespace, run.name)
+        if run.state is State.INCOMPLETE or (run.state is State.SUPERSEDED and not quiet):
+            note(f"Run {name} is {run.state}. {run_view.gist(run)}")
+        elif run.state is State.FAILED and run.failure and not quiet:
+            await show_last_lines(session, run.failure)
+            note(f"`qex rerun --failed {name}` tries again what did not succeed.")

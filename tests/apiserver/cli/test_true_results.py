@@ -1,14 +1,10 @@
 """Exit code 0 means that the work succeeded, and a refusal is in plain words."""
 
 import pytest
-import yaml
+
+from support.manifests import file_of
 
 pytestmark = pytest.mark.usefixtures("operator")
-
-
-def file_of(**specs):
-    kind = {"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob"}
-    return yaml.safe_dump_all(kind | {"metadata": {"name": name}, "spec": spec} for name, spec in specs.items())
 
 
 def test_each_stage_is_deduped_against_the_same_stage_of_another_run(qex):

@@ -55,5 +55,5 @@ def test_different_work_under_one_key_is_refused():
 
 @pytest.mark.parametrize("variable", ["${COMMIT}", "$COMMIT", "$(COMMIT)", "${{ github.sha }}", "{{ .sha }}"])
 def test_a_variable_in_a_key_is_pointed_out(variable):
-    (remark,) = pitfalls.unexpanded("Job it", {"dedupeKey": f"build-{variable}"})
+    (remark,) = pitfalls.remarks("Job it", {"dedupeKey": f"build-{variable}"})
     assert f"{variable} in dedupeKey is not expanded" in remark

@@ -6,6 +6,7 @@ import json
 import pytest
 import yaml
 
+from qex.cli import fresh_run as making
 from qex.cli import manifests
 from qex.cli.failures import Failure
 
@@ -20,7 +21,7 @@ YAML = yaml.safe_dump_all(JOBS, allow_unicode=True)
 
 
 def fresh_run(jobs):
-    return manifests.fresh_run(manifests.by_name(jobs, "it.yaml"), "it.yaml", title="it")
+    return making.fresh_run(making.by_name(jobs, "it.yaml"), "it.yaml", title="it")
 
 
 def read(data):
@@ -60,16 +61,16 @@ def test_a_bad_file_is_refused_with_the_cause(words):
 
 def test_a_fresh_run_renames_its_own_jobs_and_no_others():
     run = fresh_run(JOBS)
-    build = run.jobs["build"]["metadata"]["name"]
+    build = run["build"]["metadata"]["name"]
     assert build.startswith("build-")
-    wanted = {"needs": [build, "outside"], "consumes": {build: "engine"}, "pipeline": run.pipeline}
-    assert wanted.items() <= run.jobs["test"]["spec"].items()
-    assert fresh_run(JOBS).pipeline != run.pipeline
+    wanted = {"needs": [build, "outside"], "consumes": {build: "engine"}, "pipeline": "it-run-" + build[-6:]}
+    assert wanted.items() <= run["test"]["spec"].items()
+    assert fresh_run(JOBS)["build"]["metadata"]["name"] != build
 
 
 def test_long_names_stay_apart_and_within_the_limit():
     run = fresh_run([job("x" * 62 + "a"), job("x" * 62 + "b")])
-    names = {each["metadata"]["name"] for each in run.jobs.values()}
+    names = {each["metadata"]["name"] for each in run.values()}
     assert [len(name) for name in names] == [63, 63]
 
 

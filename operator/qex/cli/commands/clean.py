@@ -7,10 +7,11 @@ import click
 
 from qex.api.names import Key
 from qex.api.reasons import FINAL, Answer
-from qex.cli import documents, options, rows, wording
-from qex.cli.manifests import references
+from qex.cli import documents, options, wording
 from qex.cli.selection import select
-from qex.cli.session import JOBS, Session, at_once, connected, note
+from qex.cli.session import Session, at_once, connected, note
+from qex.client import facts, links
+from qex.client.endpoints import JOBS
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
 
@@ -50,17 +51,17 @@ async def clean(
     namespaces: set[str | None] = {key[0] for key in selection.jobs} if selection else {session.scope}
     jobs = [job for namespace in namespaces for job in await session.kube.items(JOBS.path(namespace))]
     needed, doomed = still_needed(jobs), []
-    for job in sorted(jobs, key=rows.submitted):
-        key, phase = key_of(job), rows.phase_of(job)
+    for job in sorted(jobs, key=facts.submitted):
+        key, phase = key_of(job), facts.phase_of(job)
         if selection and job not in selection:
             continue
         if phase not in FINAL:
             if selection and key in selection.names:
                 note(f"{session.shown(*key)} stays: it has not ended. `qex cancel` ends it.")
-        elif phase in (phases or FINAL) and (not older_than or session.now() - rows.finished_at(job) >= older_than):
+        elif phase in (phases or FINAL) and (not older_than or session.now() - facts.finished_at(job) >= older_than):
             if key in needed:
                 note(f"{session.shown(*key)} stays: {needed[key]}.")
-            elif rows.is_kept(job) and not (selection and key in selection.names):
+            elif facts.is_kept(job) and not (selection and key in selection.names):
                 note(f"{session.shown(*key)} stays: it has ttlAfterFinished: never. Name it to delete it.")
             else:
                 doomed.append(job)
@@ -81,14 +82,14 @@ def still_needed(jobs: Iterable[Raw]) -> dict[Key, str]:
     """The jobs whose deletion would change what happens next, and why."""
     needed = {}
     for job in jobs:
-        (namespace, name), status = key_of(job), rows.status_of(job)
+        (namespace, name), status = key_of(job), facts.status_of(job)
         if status.get("notify"):
             needed[namespace, name] = "the Queue's onStop has not been told of it yet"
         if status.get("phase") in FINAL:
             continue
         recorded = {link["name"] for link in status.get("dependencies", ()) if link.get("phase")}
         original = [status["duplicateOf"]["name"]] if "duplicateOf" in status else []
-        for other in {*references(job["spec"])} - recorded | {*original}:
+        for other in {*links.awaited(job["spec"])} - recorded | {*original}:
             needed[namespace, other] = f"job {name} has not recorded its result yet"
         for row in status.get("releases", ()):
             if row.get("dependency") and row["answer"] != Answer.RELEASED:

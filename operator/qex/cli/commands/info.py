@@ -8,13 +8,20 @@ import click
 from qex.api.pool import Pool
 from qex.api.quantities import Resources
 from qex.api.queue import Head, Queue
-from qex.cli import documents, options, rows, wording
+from qex.api.reasons import FINAL
+from qex.cli import documents, options, wording
 from qex.cli.page import Page, Part
 from qex.cli.presence import NO_OPERATOR, Presence, presence
-from qex.cli.session import JOBS, POOLS, QUEUES, Session, connected
+from qex.cli.session import Session, connected
 from qex.cli.views import describe_head, gauges, queue_state
+from qex.client import facts, holdups
+from qex.client.endpoints import JOBS, POOLS, QUEUES
 from qex.controller.parsing import read
 from qex.kube.client import ApiError, Raw
+from qex.kube.mirror import key_of
+
+_MOST_BLOCKERS = 3
+_UNFINISHED = ",".join(f"status.phase!={phase}" for phase in FINAL)
 
 
 @click.command()
@@ -23,16 +30,21 @@ from qex.kube.client import ApiError, Raw
 @options.output()
 @connected
 async def info(session: Session, name: str | None) -> None:
-    """Show whether an operator runs, each Queue's health and head, and this namespace's Pools."""
+    """Show whether an operator runs, each Queue's health and head, the jobs that hold up the most, and the Pools."""
     queues = [await session.require(QUEUES, "Queue", name)] if name else await session.kube.items(QUEUES.path())
     operator = await presence(session)
     pools: list[Raw] = []
     with suppress(ApiError):  # everyone may read Queues, but not Pools
         pools = await session.kube.items(POOLS.path(session.scope))
     pools = [pool for pool in pools if name in (None, pool["spec"].get("queue"))]
+    blockers: list[tuple[Raw, int]] = []
+    with suppress(ApiError):
+        jobs = await session.kube.items(JOBS.path(session.scope), fieldSelector=_UNFINISHED)
+        blockers = holdups.worst((job for job in jobs if name in (None, facts.queue_of(job))), _MOST_BLOCKERS)
     if session.output:
+        held = [dict(zip(("namespace", "name"), key_of(job), strict=True), waiting=count) for job, count in blockers]
         tidied = {"queues": [*map(documents.tidied, queues)], "pools": [*map(documents.tidied, pools)]}
-        documents.emit(session.output, {"operator": asdict(operator)} | tidied)
+        documents.emit(session.output, {"operator": asdict(operator), "holdingUp": held} | tidied)
         return
 
     page = Page()
@@ -42,6 +54,9 @@ async def info(session: Session, name: str | None) -> None:
         await _queue(page, session, read(Queue, raw))
     if not queues:
         page.fact("Queue", "There is none. The operator makes `default` when it starts.")
+    if blockers:
+        page.gap()
+        page.table((_blocker_row(session, *each) for each in blockers), ("JOB", "HOLDS UP", "PHASE", "MESSAGE"))
     if pools:
         page.gap()
         table = [_pool_row(session, read(Pool, raw)) for raw in pools]
@@ -81,9 +96,15 @@ async def _queue(page: Page, session: Session, queue: Queue) -> None:
 
 async def _message(session: Session, head: Head) -> str | None:
     try:
-        return rows.status_of(await session.kube.get(JOBS.path(head.namespace, head.name))).get("message")
+        return facts.status_of(await session.kube.get(JOBS.path(head.namespace, head.name))).get("message")
     except ApiError:
         return None
+
+
+def _blocker_row(session: Session, job: Raw, count: int) -> list[Part]:
+    status = facts.status_of(job)
+    name = session.shown(*key_of(job))
+    return [name, wording.counted(count, "job"), wording.phase(status.get("phase")), status.get("message", "")]
 
 
 def _pool_row(session: Session, pool: Pool) -> list[Part]:

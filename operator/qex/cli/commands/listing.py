@@ -7,8 +7,9 @@ from qex.api.reasons import FINAL, Phase
 from qex.cli import documents, options, rows, wording
 from qex.cli.page import Page, Part
 from qex.cli.presence import warn_if_absent
-from qex.cli.selection import equals
-from qex.cli.session import JOBS, Session, connected, note
+from qex.cli.session import Session, connected, note
+from qex.client import facts
+from qex.client.endpoints import JOBS, equals
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
@@ -27,7 +28,8 @@ _HEADINGS = ("NAME", "PHASE", "REASON", "CPU", "MEMORY", "AGE", "MESSAGE")
     help="Such as Queued, Running or Failed. Repeat it for several.",
 )
 @click.option("--unfinished", "-u", is_flag=True, help="Leave out the jobs that have ended.")
-@click.option("--selector", "-l", metavar="LABELS", help="A label selector, as for kubectl.")
+@options.selector
+@options.since
 @options.all_namespaces
 @options.output("name")
 @connected
@@ -38,6 +40,7 @@ async def list_(
     phases: tuple[str, ...],
     unfinished: bool,
     selector: str | None,
+    since: float | None,
 ) -> None:
     """List jobs: those that run, then those that wait in queue order, then those that have ended."""
     fields = [equals("spec.pipeline", pipeline)] if pipeline else []
@@ -46,8 +49,11 @@ async def list_(
     listed = await session.kube.items(
         JOBS.path(session.scope), fieldSelector=",".join(fields), labelSelector=selector or ""
     )
-    jobs = rows.in_order(
-        job for job in listed if queue in (None, rows.queue_of(job)) and (not phases or rows.phase_of(job) in phases)
+    if since is not None:
+        earliest = session.now() - since
+        listed = [job for job in listed if facts.created_at(job) >= earliest]
+    jobs = facts.in_order(
+        job for job in listed if queue in (None, facts.queue_of(job)) and (not phases or facts.phase_of(job) in phases)
     )
     if session.output == "name":
         click.echo("".join(f"{session.shown(*key_of(job))}\n" for job in jobs), nl=False)
@@ -61,12 +67,12 @@ async def list_(
             page.line((rows.tally(jobs), "dim"))
         page.show()
     else:
-        note(f"No {'such ' * bool(fields or phases or queue or selector)}jobs in {session.where}.")
+        note(f"No {'such ' * bool(fields or phases or queue or selector or since)}jobs in {session.where}.")
     await warn_if_absent(session)
 
 
 def _row(job: Raw, now: float) -> list[Part]:
-    status = rows.status_of(job)
+    status = facts.status_of(job)
     return [
         *key_of(job),
         wording.phase(status.get("phase")),

@@ -6,13 +6,14 @@ from contextlib import aclosing
 import click
 
 from qex.api.reasons import ACTIVE, FINAL
-from qex.cli import options, rows
+from qex.cli import options
 from qex.cli.failures import Exit, Failure
-from qex.cli.log_sources import Attempt, output_of
+from qex.cli.log_sources import Attempt, latest_attempt, output_of
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection, select
 from qex.cli.session import Session, at_once, connected, note
-from qex.cli.watching import changes
+from qex.client import facts
+from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
@@ -29,7 +30,7 @@ _LONGEST_LINE = 2**20
 async def logs(session: Session, names: tuple[str, ...], pipeline: str | None, follow: bool, tail: int | None) -> int:
     """Print what a job's latest attempt has written. With several jobs, each line begins with its job's name."""
     selection = await select(session, names, pipeline)
-    jobs = sorted(selection.jobs.values(), key=rows.submitted)
+    jobs = sorted(selection.jobs.values(), key=facts.submitted)
     readers = {job["metadata"]["uid"]: Reader(session, job, tail, labelled=len(jobs) > 1) for job in jobs}
     for job in jobs:
         readers[job["metadata"]["uid"]].take(job, follow=follow)
@@ -43,7 +44,9 @@ async def logs(session: Session, names: tuple[str, ...], pipeline: str | None, f
 async def _feed(session: Session, selection: Selection, readers: dict[str, "Reader"]) -> None:
     if not all(reader.over for reader in readers.values()):
         await warn_if_absent(session)
-    async with aclosing(changes(session.kube, *selection.narrowest_listing(), selection.jobs.values())) as watch:
+    async with aclosing(
+        changes(session.kube, *selection.narrowest_listing(), selection.jobs.values(), outage=Outage(note))
+    ) as watch:
         while not all(reader.over for reader in readers.values()):
             for job, gone in await anext(watch):
                 if (reader := readers.get(job["metadata"]["uid"])) and not reader.over:
@@ -65,15 +68,14 @@ class Reader:
         self._told_why = False
 
     def take(self, job: Raw, *, follow: bool) -> None:
-        self._job, status = job, rows.status_of(job)
+        self._job, status = job, facts.status_of(job)
         admission, phase = status.get("admission", {}), status.get("phase")
         runs = follow and phase in ACTIVE
         is_new = self._latest is None or self._latest.runner != admission.get("runner")
         if self._latest and (is_new or not runs):
             self._latest.follow = False
-        if is_new and "startedAt" in admission:
-            place = admission["backend"], admission.get("machine"), status.get("logFile")
-            self._latest = Attempt(key_of(job)[0], admission["runner"], status.get("attempts", 1), *place, runs)
+        if is_new and (attempt := latest_attempt(job, follow=runs)):
+            self._latest = attempt
             self._attempts.put_nowait(self._latest)
         if not follow or phase in FINAL or "github" in job["spec"]:
             self.over = True
@@ -98,7 +100,7 @@ class Reader:
         return Exit.FAILED if first and not self._label else code
 
     def _why_none(self) -> str:
-        status = rows.status_of(self._job)
+        status = facts.status_of(self._job)
         if github := self._job["spec"].get("github"):
             return f"{self._name} is a GitHub job, so GitHub has its log. {github.get('url', '')}"
         if status.get("phase") in FINAL:

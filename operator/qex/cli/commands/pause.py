@@ -1,29 +1,24 @@
 """`qex pause` and `qex resume`."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import aclosing
-from http import HTTPStatus
 
 import click
 
-from qex.api.base import Pause
-from qex.api.durations import format_time
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.text import printable
-from qex.cli import documents, options, rows, wording
+from qex.cli import documents, options, wording
 from qex.cli.failures import Exit, Failure, bad_input
 from qex.cli.options import F
 from qex.cli.presence import presence
-from qex.cli.selection import equals
-from qex.cli.session import POOLS, QUEUES, Session, connected, note
-from qex.cli.watching import changes
-from qex.kube.client import ApiError, Endpoint, Raw
+from qex.cli.session import Session, connected, note
+from qex.client import facts, pausing
+from qex.client.endpoints import POOLS, QUEUES, equals
+from qex.client.watching import Outage, changes
+from qex.kube.client import Endpoint, Raw
 from qex.kube.mirror import key_of
 
 _KINDS = {"queue": (QUEUES, "Queue"), "pool": (POOLS, "Pool")}
-_LONGEST_REASON = 512
-_TRIES = 20
 
 
 def _complete_name(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
@@ -73,26 +68,22 @@ async def pause(
         raise bad_input("--drain is for a Queue or Pool. To wait for a lock's holder, use `qex wait JOB`.")
     if duration == 0:
         raise bad_input("--for must be more than zero. Leave it out to pause until `qex resume`.")
-    if reason and (len(reason) > _LONGEST_REASON or reason != reason.encode(errors="replace").decode()):
-        raise bad_input(f"--reason must be UTF-8 text of at most {_LONGEST_REASON} characters.")
     if kind == "lock":
         if not name:
             raise bad_input("Name the lock: qex pause lock NAME.")
         subject = await session.require(QUEUES, "Queue", queue or await _queue_declaring(session, name))
     else:
         subject = await _pausable(session, kind, name, queue)
-    terms = Pause(reason=reason or None, until=session.now() + duration if duration else None)
+    terms = pausing.terms_of(reason, session.now() + duration if duration else None)
     wording_of_terms = wording.terms(terms, session.now() - 0.5)
 
-    if kind == "lock":
-        hold = {"lock": name} | terms.wire()
-        subject = await _edit_holds(session, subject, lambda holds: [*_without(holds, name), hold])
+    if kind == "lock" and name:
+        subject = await pausing.hold(session.kube, subject, name, terms)
         _report(session, subject, f"Lock {name} on Queue {key_of(subject)[1]} is held {wording_of_terms}")
         note("A job that has it now finishes, and none follows.")
         return
     endpoint, title = _KINDS[kind]
-    fields = {"reason": terms.reason, "until": terms.until and format_time(terms.until, exact=True)}
-    subject = await session.kube.patch(endpoint.path(*key_of(subject)), {"spec": {"pause": fields}})
+    subject = await pausing.pause(session.kube, endpoint, subject, terms)
     if absent := (await presence(session)).absent:
         note("No operator is running. The pause is stored, and the next one obeys it.")
     if drain or not (absent or no_wait):
@@ -116,8 +107,8 @@ async def resume(session: Session, kind: str, name: str | None, queue: str | Non
         return
     endpoint, title = _KINDS[kind]
     subject = await _pausable(session, kind, name, queue)
-    was_paused = _is_paused(subject, session.now())
-    subject = await session.kube.patch(endpoint.path(*key_of(subject)), {"spec": {"pause": None}})
+    was_paused = pausing.is_paused(subject, session.now())
+    subject = await pausing.resume(session.kube, endpoint, subject)
     _report(session, subject, f"{title} {key_of(subject)[1]} {'is resumed' if was_paused else 'was not paused'}")
 
 
@@ -136,23 +127,20 @@ async def _pausable(session: Session, kind: str, name: str | None, queue: str | 
     return await session.require(*_KINDS[kind], queue or DEFAULT_QUEUE if name is None else name)
 
 
-def _is_paused(subject: Raw, now: float) -> bool:
-    terms = subject["spec"].get("pause")
-    return terms is not None and Pause.model_validate(terms).holds_at(now)
-
-
 async def _until_paused(session: Session, endpoint: Endpoint, subject: Raw, *, drain: bool) -> Raw:
     (namespace, name), told = key_of(subject), ""
     params = {"fieldSelector": equals("metadata.name", name)}
-    async with aclosing(changes(session.kube, endpoint.path(namespace), params, [subject])) as watch:
+    async with aclosing(
+        changes(session.kube, endpoint.path(namespace), params, [subject], outage=Outage(note))
+    ) as watch:
         while True:
             for current, gone in await anext(watch):
-                if gone or not _is_paused(current, session.now()):
+                if gone or not pausing.is_paused(current, session.now()):
                     raise Failure(
                         Exit.FAILED,
                         f"The pause of {name} ended before {'all had ended' if drain else 'it had taken hold'}.",
                     )
-                status = rows.status_of(current)
+                status = facts.status_of(current)
                 paused: Raw = next((each for each in status.get("conditions", ()) if each["type"] == "Paused"), {})
                 if status.get("observedGeneration", 0) < subject["metadata"]["generation"]:
                     continue
@@ -174,14 +162,6 @@ def _still_running(status: Raw) -> str:
     return "the last runners to stop" if claimed or status.get("idle") else ""
 
 
-def _holds(queue: Raw) -> list[Raw]:
-    return list(queue["spec"].get("holds", ()))
-
-
-def _without(holds: list[Raw], lock: str | None) -> list[Raw]:
-    return [hold for hold in holds if hold["lock"] != lock]
-
-
 async def _queue_declaring(session: Session, lock: str) -> str:
     queues = await session.kube.items(QUEUES.path())
     names = [key_of(each)[1] for each in queues if any(one["name"] == lock for one in each["spec"].get("locks", ()))]
@@ -192,7 +172,7 @@ async def _queue_declaring(session: Session, lock: str) -> str:
 
 async def _resume_lock(session: Session, lock: str | None, queue: str | None) -> None:
     queues = [await session.require(QUEUES, "Queue", queue)] if queue else await session.kube.items(QUEUES.path())
-    held = [(each, hold["lock"]) for each in queues for hold in _holds(each) if lock in (None, hold["lock"])]
+    held = [(each, hold["lock"]) for each in queues for hold in pausing.holds_of(each) if lock in (None, hold["lock"])]
     if len(held) > 1:
         choices = ", ".join(f"{name} --queue {key_of(each)[1]}" for each, name in held[:8])
         raise bad_input(f"Say which hold to lift: {choices}.")
@@ -200,18 +180,5 @@ async def _resume_lock(session: Session, lock: str | None, queue: str | None) ->
         note(f"Nobody holds lock {lock}." if lock else "Nobody holds a lock.")
         return
     subject, name = held[0]
-    subject = await _edit_holds(session, subject, lambda holds: _without(holds, name))
+    subject = await pausing.lift(session.kube, subject, name)
     _report(session, subject, f"The hold on lock {name} of Queue {key_of(subject)[1]} is lifted")
-
-
-async def _edit_holds(session: Session, queue: Raw, edit: Callable[[list[Raw]], list[Raw]]) -> Raw:
-    """A patch replaces the whole list, so it must be of the version that was read."""
-    path, tries = QUEUES.path(*key_of(queue)), _TRIES
-    while True:
-        version = {"resourceVersion": queue["metadata"]["resourceVersion"]}
-        try:
-            return await session.kube.patch(path, {"metadata": version, "spec": {"holds": edit(_holds(queue)) or None}})
-        except ApiError as error:
-            if error.status != HTTPStatus.CONFLICT or not (tries := tries - 1):
-                raise
-        queue = await session.kube.get(path)

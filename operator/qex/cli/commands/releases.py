@@ -9,10 +9,12 @@ from qex.api.job import COMMIT
 from qex.api.names import RELEASED_ANNOTATION, RELEASED_FOR_TARGET_PREFIX
 from qex.api.reasons import FINAL, Answer, Phase
 from qex.api.text import is_word
-from qex.cli import documents, options, rows
+from qex.cli import documents, options
 from qex.cli.failures import bad_input
 from qex.cli.selection import one_job
-from qex.cli.session import JOBS, TARGETS, Session, connected, note
+from qex.cli.session import Session, connected, note
+from qex.client import facts
+from qex.client.endpoints import JOBS, TARGETS
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
@@ -77,7 +79,7 @@ async def acknowledge(session: Session, target: str, version: str, name: str | N
 
 
 def _open_rows(job: Raw) -> list[Raw]:
-    status = rows.status_of(job)
+    status = facts.status_of(job)
     waits = status.get("phase") not in FINAL
     return [row for row in status.get("releases", ()) if waits and row["answer"] != Answer.RELEASED]
 
@@ -106,5 +108,5 @@ async def land(session: Session, name: str, landing: str) -> None:
         documents.emit(session.output, documents.tidied(job))
     else:
         click.echo(f"The work of job {session.shown(*key_of(job))} landed at {landing}")
-    if rows.phase_of(job) != Phase.SUCCEEDED:
+    if facts.phase_of(job) != Phase.SUCCEEDED:
         note("A landing counts only once its job has succeeded, and this one has not.")

@@ -9,12 +9,14 @@ from qex.api.durations import format_duration, parse_duration, parse_time
 from qex.api.quantities import NOTHING, Resources, readable
 from qex.api.reasons import FINAL, Phase
 from qex.api.text import one_line
-from qex.cli import documents, options, rows, wording
+from qex.cli import documents, options, run_view, wording
 from qex.cli.page import Page
 from qex.cli.presence import warn_if_absent
-from qex.cli.selection import one_job
+from qex.cli.selection import job_or_run
 from qex.cli.session import Session, connected
 from qex.cli.views import headline, releases
+from qex.client import facts
+from qex.client.runs import Run
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
@@ -29,23 +31,40 @@ _SOURCES = {
 
 
 @click.command()
-@options.job
+@options.job_or_run
 @options.all_namespaces
 @options.output()
 @connected
 async def status(session: Session, name: str) -> None:
-    """Show one job: its state, its times, and what it uses beside what it claims."""
-    job = await one_job(session, name)
-    if session.output:
-        documents.emit(session.output, documents.tidied(job))
+    """Show a job, with what it uses beside what it claims. Or show a run, with each of its jobs."""
+    found = await job_or_run(session, name)
+    if isinstance(found, Run):
+        data, page, ended = found.summary(), _run_page(session, found), not found.unfinished
     else:
-        _page(session, job).show()
-    if rows.phase_of(job) not in FINAL:
+        data, page, ended = documents.tidied(found), _page(session, found), facts.phase_of(found) in FINAL
+    if session.output:
+        documents.emit(session.output, data)
+    else:
+        page.show()
+    if not ended:
         await warn_if_absent(session)
 
 
+def _run_page(session: Session, run: Run) -> Page:
+    page, now = Page(), session.now()
+    run_view.heading(page, session.shown(run.namespace, run.name), run, now)
+    page.prose(run_view.gist(run), lead="  ")
+    page.gap()
+    page.fact("Submitted", wording.moment(parse_time(run.submitted[0]), now))
+    page.fact("Parameters", *(f"{key}={value}" for key, value in run.params.items()))
+    page.fact("Labels", *(f"{key}={value}" for key, value in run.labels.items()))
+    page.gap()
+    run_view.table(page, run, now)
+    return page
+
+
 def _page(session: Session, job: Raw) -> Page:
-    page, status, name = Page(), rows.status_of(job), session.shown(*key_of(job))
+    page, status, name = Page(), facts.status_of(job), session.shown(*key_of(job))
     headline(page, name, status.get("phase"), status.get("reason"), status.get("message", ""))
     page.gap()
     _request(page, job)
@@ -64,7 +83,7 @@ def _page(session: Session, job: Raw) -> Page:
 
 
 def _request(page: Page, job: Raw) -> None:
-    spec, links = job["spec"], rows.status_of(job).get("dependencies", ())
+    spec, links = job["spec"], facts.status_of(job).get("dependencies", ())
     page.fact("Command", one_line(shlex.join(spec.get("command", ())), 1000))
     page.fact("Arguments", one_line(shlex.join(spec.get("args", ())), 1000))
     page.fact("Script", *spec.get("script", "").expandtabs().splitlines()[:10])
@@ -73,7 +92,7 @@ def _request(page: Page, job: Raw) -> None:
     page.fact("Image", spec.get("image"))
     page.fact("Profile", spec.get("profile"))
     page.fact("Runs on", ", ".join(spec.get("runsOn", ())))
-    page.fact("Queue", rows.queue_of(job) + (f", priority {spec['priority']}" if spec.get("priority") else ""))
+    page.fact("Queue", facts.queue_of(job) + (f", priority {spec['priority']}" if spec.get("priority") else ""))
     page.fact("Pipeline", spec.get("pipeline"))
     ended = {link["name"]: f" ({link['phase']})" for link in links if link.get("phase")}
     for field in ("needs", "after"):
@@ -82,11 +101,11 @@ def _request(page: Page, job: Raw) -> None:
     page.fact("Dedupe key", spec.get("dedupeKey"))
     limits = ((field, parse_duration(spec.get(field, 0))) for field in ("timeout", "maxQueueTime"))
     page.fact("Limits", ", ".join(f"{field} {format_duration(limit)}" for field, limit in limits if limit))
-    page.fact("Kept", "for ever, once it has ended" if rows.is_kept(job) else None)
+    page.fact("Kept", "for ever, once it has ended" if facts.is_kept(job) else None)
 
 
 def _history(page: Page, job: Raw, now: float) -> None:
-    status, created = rows.status_of(job), parse_time(job["metadata"]["creationTimestamp"])
+    status, created = facts.status_of(job), parse_time(job["metadata"]["creationTimestamp"])
     started, finished = (parse_time(status.get(field, 0)) for field in ("startedAt", "finishedAt"))
     page.fact("Submitted", wording.moment(created, now))
     page.fact("Passed by", wording.counted(status["passedBy"], "later job") if status.get("passedBy") else None)
@@ -103,7 +122,7 @@ def _history(page: Page, job: Raw, now: float) -> None:
 
 
 def _resources(page: Page, job: Raw) -> None:
-    status, claim = rows.status_of(job), NOTHING
+    status, claim = facts.status_of(job), NOTHING
     with suppress(ValueError):  # the job is Invalid, and its message says so
         claim = Resources.parse(status.get("claim") or job["spec"].get("resources", {}))
     if not claim:

@@ -1,7 +1,9 @@
 """`qex submit`."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import PurePath
 from typing import IO, Any
@@ -11,17 +13,27 @@ import orjson
 
 from qex.api.names import API_VERSION
 from qex.api.text import printable
-from qex.cli import documents, manifests, options, overlay, pitfalls, spec_flags
+from qex.cli import documents, manifests, options, overlay, parameters, pitfalls, spec_flags
 from qex.cli.failures import Exit, Failure, bad_input, explained, in_plain_words
+from qex.cli.fresh_run import by_name, fresh_run
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection
-from qex.cli.session import JOBS, Session, at_once, connected, note
+from qex.cli.session import Session, connected, note
 from qex.cli.waiting import wait_for
 from qex.cli.wording import counted
+from qex.client import creating, links
+from qex.client.endpoints import JOBS
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
 
-_CHECKED_AT_ONCE = 16
+
+@dataclass(frozen=True)
+class _Wishes:
+    spec: Raw
+    name: str | None
+    params: dict[str, str]
+    labels: dict[str, str]
+    dry_run: bool
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -29,6 +41,10 @@ _CHECKED_AT_ONCE = 16
 @click.option("--filename", "-f", "files", type=click.File("rb"), multiple=True, metavar="FILE", help="QexJobs, or -.")
 @click.option("--args", "as_args", is_flag=True, help="Give the words to the image's own entrypoint.")
 @click.option("--name", metavar="NAME", help="Default: the command's or file's, made unique.")
+@click.option(
+    "--param", "params", multiple=True, metavar="NAME=VALUE", help="For ${{ params.NAME }} and $QEX_PARAM_NAME."
+)
+@click.option("--label", "-l", "labels", multiple=True, metavar="KEY=VALUE", help="A label for each job.")
 @click.option("--wait", "-w", is_flag=True, help="Wait for the end, and exit as `qex wait` does.")
 @click.option("--wait-timeout", type=options.Duration(), help="Stop waiting after this; the job goes on.")
 @options.passthrough
@@ -43,6 +59,8 @@ async def submit(
     files: tuple[IO[bytes], ...],
     as_args: bool,
     name: str | None,
+    params: tuple[str, ...],
+    labels: tuple[str, ...],
     wait: bool,
     wait_timeout: float | None,
     passthrough: bool,
@@ -52,12 +70,12 @@ async def submit(
 ) -> int:
     """Queue a command, and print the job's name.
 
-    With -f, start a fresh run of the jobs in a file, and print its pipeline's name. Flags apply to each job.
+    With -f, start a fresh run of the jobs in a file, and print the run's name. Flags apply to each job.
 
     \b
       qex submit --cpu 2 --memory 4Gi --wait -- make test
       qex submit --image alpine/helm --args -- lint chart/
-      qex wait $(qex submit -f pipeline.yaml)
+      qex submit --wait -f ci.yaml --param branch=main --label commit=3f2a91c
     """
     spec = spec_flags.spec_of(given) | ({"args" if as_args else "command": [*command]} if command or as_args else {})
     if files and command:
@@ -66,17 +84,13 @@ async def submit(
         )
     if bool(files) + bool(command or as_args) + ("script" in spec) != 1:
         raise bad_input("Give one of a command (qex submit -- make test), --args, --script and -f.")
+    wishes = _Wishes(spec, name, parameters.parse(params), spec_flags.labels_of(labels), dry_run)
     if files:
-        created = await _submit_files(session, files, spec, name, dry_run=dry_run)
+        created = await _submit_files(session, files, wishes)
         namespace, printed = key_of(created[0])[0], created[0]["spec"]["pipeline"]
     else:
-        stem = _stem(spec)
-        meta = {"name": name} if name is not None else {"generateName": f"{stem}-"}
-        job = {"apiVersion": API_VERSION, "kind": "QexJob", "metadata": meta, "spec": spec}
-        created = [await _create(session, session.namespace, job, "The job", dry_run=dry_run)]
+        created = [await _submit_one(session, wishes)]
         namespace, printed = key_of(created[0])
-        for remark in pitfalls.unexpanded(f"Job {printed}", spec):
-            note(remark)
         if "--wait" in command and "--" not in sys.argv and not wait:
             note(f"--wait went to {command[0]}, so qex does not wait. Flags for qex go before the command.")
 
@@ -90,11 +104,13 @@ async def submit(
 
     code = int(Exit.OK)
     if waits:
-        selection = Selection()
-        selection.add(created, pipeline=bool(files) and "pipeline" not in spec)
+        selection = Selection(only={key_of(job)[1] for job in created} if "pipeline" in spec else None)
+        selection.add(created, pipeline=bool(files))
         # Watching from the creation, it sees the result even of a job that is deleted as soon as it ends.
         since = created[0]["metadata"]["resourceVersion"]
-        code, created = await wait_for(session, selection, wait_timeout, passthrough, quiet, since)
+        code, created = await wait_for(
+            session, selection, wait_timeout, passthrough=passthrough, quiet=quiet, since=since
+        )
     elif not quiet and not dry_run:
         await warn_if_absent(session)
     if session.output:
@@ -108,40 +124,45 @@ def _stem(spec: Raw) -> str:
     return manifests.stem(PurePath(spec.get("command", [""])[0]).name, "script")
 
 
-async def _submit_files(
-    session: Session, files: tuple[IO[bytes], ...], flagged: Raw, name: str | None, *, dry_run: bool
-) -> list[Raw]:
-    sources = [getattr(file, "name", "<stdin>") for file in files]
-    jobs = [
-        job
-        for file, source in zip(files, sources, strict=True)
-        for job in manifests.jobs_in(manifests.read(file, source), source)
-    ]
-    source, title = ", ".join(sources), name or str(jobs[0]["spec"].get("pipeline") or PurePath(sources[0]).stem)
-    namespace = _namespace(session, jobs, source)
-    written, remarks = overlay.lay_over(manifests.by_name(jobs, source), flagged)
-    pitfalls.refuse_shared_keys(written, source)
-    run = manifests.fresh_run(written, source, title=title, pipeline=flagged.get("pipeline"))
-
-    entries, checked = [(f"{source}: job {name}", job) for name, job in run.jobs.items()], []
-    for start in range(0, len(entries), _CHECKED_AT_ONCE):
-        batch = entries[start : start + _CHECKED_AT_ONCE]
-        checked += await at_once(*(_create(session, namespace, job, what, dry_run=True) for what, job in batch))
-    remarks += [each for what, job in entries for each in pitfalls.unexpanded(what, job["spec"])]
-    for remark in remarks:
+async def _submit_one(session: Session, wishes: _Wishes) -> Raw:
+    meta = {"generateName": f"{_stem(wishes.spec)}-"} if wishes.name is None else {"name": wishes.name}
+    job: Raw = {"apiVersion": API_VERSION, "kind": "QexJob", "metadata": meta, "spec": wishes.spec}
+    job = overlay.labelled(parameters.filled(job, wishes.params, "The job") if wishes.params else job, wishes.labels)
+    with _in_plain_words(lambda _: "The job"):
+        job = await creating.create(session.kube, session.namespace, job, dry_run=wishes.dry_run)
+    for remark in pitfalls.remarks(f"Job {key_of(job)[1]}", job["spec"]):
         note(remark)
-    await _mention_strangers(session, namespace, checked)
-    if dry_run:
-        return checked
+    return job
 
-    created: list[Raw] = []
-    try:
-        for what, job in entries:  # one by one, since the order of creation is the order in the queue
-            created.append(await _create(session, namespace, job, what, dry_run=False))
-    except BaseException:
-        await _take_back(session, namespace, run, len(created))
-        raise
-    return created
+
+async def _submit_files(session: Session, files: tuple[IO[bytes], ...], wishes: _Wishes) -> list[Raw]:
+    sources = [getattr(file, "name", "<stdin>") for file in files]
+    source = ", ".join(sources)
+    read = [
+        job for file, at in zip(files, sources, strict=True) for job in manifests.jobs_in(manifests.read(file, at), at)
+    ]
+    namespace = _namespace(session, read, source)
+    filled = {
+        name: overlay.labelled(parameters.filled(job, wishes.params, f"{source}: job {name}"), wishes.labels)
+        for name, job in by_name(read, source).items()
+    }
+    written, remarks = overlay.lay_over(filled, wishes.spec)
+    pitfalls.refuse_shared_keys(written, source)
+    title = wishes.name or str(next(iter(written.values()))["spec"].get("pipeline") or PurePath(sources[0]).stem)
+    run = fresh_run(written, source, title=title, pipeline=wishes.spec.get("pipeline"))
+    jobs, titles = list(run.values()), {job["metadata"]["name"]: f"{source}: job {name}" for name, job in run.items()}
+
+    with _in_plain_words(lambda job: titles[job["metadata"]["name"]]):
+        checked = await creating.check_all(session.kube, namespace, jobs)
+        for what, job in zip(titles.values(), jobs, strict=True):
+            # The API server cannot multiply a matrix out, so the operator would be the first to refuse it.
+            if "matrix" in job["spec"] and (fault := _fault_in(job["spec"])):
+                raise bad_input(f"{what} is not valid: {fault}.")
+            remarks += pitfalls.remarks(what, job["spec"])
+        for remark in remarks:
+            note(remark)
+        await _mention_strangers(session, namespace, checked)
+        return checked if wishes.dry_run else await creating.create_all(session.kube, namespace, jobs)
 
 
 def _namespace(session: Session, jobs: list[Raw], source: str) -> str:
@@ -155,49 +176,43 @@ def _namespace(session: Session, jobs: list[Raw], source: str) -> str:
 
 
 async def _mention_strangers(session: Session, namespace: str, jobs: list[Raw]) -> None:
-    named = {name for job in jobs for name in manifests.references(job["spec"])}
+    named = {name for job in jobs for name in links.awaited(job["spec"])}
     for name in sorted(named - {key_of(job)[1] for job in jobs}):
         with suppress(ApiError):
             if not await session.kube.find(JOBS.path(namespace, name)):
                 note(f"Job {name} is neither in the file nor in namespace {namespace}. The run waits for it.")
 
 
-async def _take_back(session: Session, namespace: str, run: manifests.Run, created: int) -> None:
-    """The job whose creation failed is deleted too: only the answer may have been lost."""
+@contextmanager
+def _in_plain_words(title: Callable[[Raw], str]) -> Iterator[None]:
     try:
-        for job in reversed(list(run.jobs.values())[: created + 1]):
-            await session.kube.delete(JOBS.path(namespace, job["metadata"]["name"]))
-    except ApiError:
-        note(f"Part of the run may exist: `qex cancel -n {namespace} --pipeline {run.pipeline}` ends it.")
-    else:
-        if created:
-            note(f"The run is not whole, so its first {counted(created, 'job')} went again.")
-
-
-async def _create(session: Session, namespace: str, job: Raw, what: str, *, dry_run: bool) -> Raw:
-    params = {"fieldValidation": "Strict", "fieldManager": "qex-submit"} | ({"dryRun": "All"} if dry_run else {})
-    try:
-        return await session.kube.create(JOBS.path(namespace), job, **params)
+        yield
     except orjson.JSONEncodeError as error:
-        raise bad_input(f"{what} has text that is not UTF-8, which Kubernetes cannot store.") from error
-    except ApiError as error:
-        raise _refusal(error, job, what) from error
+        raise bad_input("A flag or a value has text that is not UTF-8, which Kubernetes cannot store.") from error
+    except creating.NotCreated as error:
+        raise _refusal(error, error.job, title(error.job)) from error
 
 
-def _refusal(error: ApiError, job: Raw, what: str) -> Failure:
-    from pydantic import ValidationError  # slow to import, and needed only here
+def _fault_in(spec: Raw) -> str | None:
+    from pydantic import ValidationError  # slow to import, and seldom needed
 
     from qex.api.base import describe_error
     from qex.api.job import JobSpec
 
+    try:
+        JobSpec.model_validate(spec, by_name=False)
+    except ValidationError as invalid:
+        return describe_error(invalid).rstrip(".")
+    return None
+
+
+def _refusal(error: ApiError, job: Raw, what: str) -> Failure:
     if error.status == HTTPStatus.CONFLICT:
         return bad_input(f"Job {job['metadata'].get('name')} exists already. Leave --name out, or choose another.")
     if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
         return explained(error)
-    try:
-        JobSpec.model_validate(job["spec"], by_name=False)
-    except ValidationError as invalid:  # the same fault as the server's, in fewer words
-        return bad_input(f"{what} is not valid: {describe_error(invalid).rstrip('.')}.")
+    if fault := _fault_in(job["spec"]):  # the same fault as the server's, in fewer words
+        return bad_input(f"{what} is not valid: {fault}.")
     if 'unknown field "spec.' in str(error):
         fields = str(error).rpartition("strict decoding error: ")[2]
         return bad_input(f"{what} has what the installed CRDs would drop: {fields}. Upgrade qex in the cluster.")

@@ -10,7 +10,6 @@ import click
 from rich.console import Console
 from rich.live import Live
 
-from qex.api.durations import parse_time
 from qex.api.names import Key
 from qex.api.quantities import CPU, MEMORY
 from qex.api.queue import Queue
@@ -18,9 +17,11 @@ from qex.api.reasons import ACTIVE, FINAL
 from qex.cli import documents, options, rows, wording
 from qex.cli.page import Page, Part
 from qex.cli.presence import NO_OPERATOR, Presence, presence
-from qex.cli.session import JOBS, QUEUES, Session, at_once, connected
+from qex.cli.session import Session, at_once, connected
 from qex.cli.views import describe_head, gauges, queue_state
-from qex.cli.watching import Outage, changes
+from qex.client import facts
+from qex.client.endpoints import JOBS, QUEUES
+from qex.client.watching import Outage, changes
 from qex.controller.parsing import read
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
@@ -64,7 +65,7 @@ class Board:
         self._pipeline = pipeline
         self._queue = queue
         self._operator = Presence(None)
-        self._outage = Outage(lambda _: None)
+        self._outage = Outage()
 
     async def look_around(self) -> None:
         self._operator = await presence(self._session)
@@ -88,10 +89,10 @@ class Board:
                         self.jobs[key_of(job)] = job
 
     def shown_jobs(self) -> list[Raw]:
-        return rows.in_order(
+        return facts.in_order(
             job
             for job in self.jobs.values()
-            if self._pipeline in (None, job["spec"].get("pipeline")) and self._queue in (None, rows.queue_of(job))
+            if self._pipeline in (None, job["spec"].get("pipeline")) and self._queue in (None, facts.queue_of(job))
         )
 
     def page(self, console: Console, height: int | None) -> Page:
@@ -104,7 +105,7 @@ class Board:
             page.prose("The cluster does not answer, so this is out of date. Trying again.", "bold red")
         elif self._operator.absent:
             page.prose(NO_OPERATOR, "bold red")
-        self._show_queues(page, {rows.queue_of(job) for job in jobs}, _MOST_QUEUES if height else None)
+        self._show_queues(page, {facts.queue_of(job) for job in jobs}, _MOST_QUEUES if height else None)
         page.gap()
         room = max(height - len(page.lines) - 1, 2) if height else len(jobs)
         visible = jobs if len(jobs) <= room else jobs[: room - 1]
@@ -129,14 +130,11 @@ class Board:
 
 
 def _row(session: Session, job: Raw) -> list[Part]:
-    status = rows.status_of(job)
-    phase, started = status.get("phase"), status.get("startedAt")
-    if phase in FINAL:
-        lasted = wording.span(rows.finished_at(job) - parse_time(started)) if started else "-"
-    elif phase in ACTIVE and started:
-        lasted = wording.span(session.now() - parse_time(started))
-    else:
-        lasted = rows.age(job, session.now())
+    status = facts.status_of(job)
+    phase, now = status.get("phase"), session.now()
+    lasted = (
+        rows.ran_for(job, now) if phase in FINAL or (phase in ACTIVE and "startedAt" in status) else rows.age(job, now)
+    )
     use = "peak" if phase in FINAL else "usage"
     return [
         session.shown(*key_of(job)),

@@ -25,16 +25,17 @@ async def wait(
     passthrough: bool,
     quiet: bool,
 ) -> int:
-    """Wait for jobs, or a pipeline, to end. Several give the code of their first failure.
+    """Wait for jobs, or a run, to end. Several give the code of their first failure.
 
     \b
         0  succeeded             124  the wait itself timed out
         1  failed                125  cancelled, timed out or out of memory
       121  qex could not ask     126  skipped
-      123  expired               127  no such job
+      122  superseded            127  no such job
+      123  expired
     """
     selection = await select(session, names, pipeline)
-    code, jobs = await wait_for(session, selection, timeout, passthrough, quiet)
+    code, jobs = await wait_for(session, selection, timeout, passthrough=passthrough, quiet=quiet)
     if session.output:
         one = len(selection.names) == 1 and not selection.pipelines
         documents.emit(session.output, documents.tidied(jobs[0]) if one else documents.as_list(jobs))

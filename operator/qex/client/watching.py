@@ -6,11 +6,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, M
 from contextlib import suppress
 from http import HTTPStatus
 
-import orjson
-
 from qex.api.names import Key
-from qex.cli.session import note
-from qex.kube.client import ApiError, Kube, Raw
+from qex.kube.client import ApiError, Kube, Raw, decode
 from qex.kube.mirror import key_of
 
 LONGEST_OUTAGE = 300
@@ -24,7 +21,7 @@ Change = tuple[Raw, bool]
 class Outage:
     """Paces the tries while the API server is away, and gives up in the end."""
 
-    def __init__(self, tell: Callable[[str], None] = note) -> None:
+    def __init__(self, tell: Callable[[str], None] = lambda _: None) -> None:
         self._tell = tell
         self._since: float | None = None
 
@@ -99,7 +96,7 @@ async def _events(kube: Kube, path: str, params: Mapping[str, str]) -> AsyncIter
     with suppress(TimeoutError):
         while chunk := await asyncio.wait_for(anext(chunks, b""), _WATCH_FOR + 15):
             *lines, rest = (rest + chunk).split(b"\n")
-            for event in map(orjson.loads, filter(None, lines)):
+            for event in map(decode, filter(None, lines)):
                 if event["type"] == "ERROR":
                     raise ApiError(event["object"].get("code", 500), event["object"].get("message", ""))
                 yield event["type"], event["object"]

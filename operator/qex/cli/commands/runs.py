@@ -1,0 +1,60 @@
+"""`qex runs`."""
+
+import click
+
+from qex.api.durations import parse_time
+from qex.api.text import printable
+from qex.cli import documents, options, run_view, wording
+from qex.cli.page import Page, Part, fitted
+from qex.cli.presence import warn_if_absent
+from qex.cli.session import Session, connected, note
+from qex.client.runs import Run, list_runs
+
+_HEADINGS = ("RUN", "STATE", "JOBS", "AGE", "TOOK", "ABOUT", "MESSAGE")
+_WIDEST_ABOUT = 40
+
+
+@click.command()
+@options.selector
+@options.since
+@click.option("--unfinished", "-u", is_flag=True, help="Leave out the runs that have ended.")
+@options.all_namespaces
+@options.output("name")
+@connected
+async def runs(session: Session, selector: str | None, since: float | None, unfinished: bool) -> None:
+    """List runs, the newest first. A run is the jobs that share a pipeline, as those of `qex submit -f` do.
+
+    \b
+      qex runs -l commit=3f2a91c
+      qex runs --since 2h
+    """
+    listed, now = await list_runs(session.kube, session.scope, selector), session.now()
+    found = [
+        run
+        for run in listed
+        if (since is None or now - run.attempted_at <= since) and (run.unfinished or not unfinished)
+    ]
+    if session.output == "name":
+        click.echo("".join(f"{printable(session.shown(run.namespace, run.name))}\n" for run in found), nl=False)
+    elif session.output:
+        documents.emit(session.output, {"items": [run.summary() for run in found]})
+    elif found:
+        page = Page()
+        page.table((_row(session, run, now, fit=bool(page.width)) for run in found), _HEADINGS)
+        page.show()
+    else:
+        note(f"No {'such ' * bool(listed or selector)}runs in {session.where}. `qex submit -f FILE` starts one.")
+    await warn_if_absent(session)
+
+
+def _row(session: Session, run: Run, now: float, *, fit: bool) -> list[Part]:
+    about = run_view.about(run) or "-"
+    return [
+        session.shown(run.namespace, run.name),
+        run_view.state(run),
+        run_view.done(run),
+        wording.span(now - parse_time(run.submitted[0])),
+        run_view.took(run, now),
+        fitted(about, _WIDEST_ABOUT) if fit else about,
+        run_view.gist(run),
+    ]

@@ -1,0 +1,56 @@
+"""Makes a fresh run of the jobs in a file. What is malformed is left for the API server to refuse."""
+
+import secrets
+from graphlib import CycleError, TopologicalSorter
+
+from qex.cli.failures import bad_input
+from qex.cli.manifests import stem
+from qex.client import creating, links, marks
+from qex.kube.client import Raw
+
+_LONGEST_NAME = 63
+_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+
+
+def by_name(jobs: list[Raw], source: str) -> dict[str, Raw]:
+    named: dict[str, Raw] = {}
+    for number, job in enumerate(jobs, start=1):
+        name = job["metadata"].get("name") or f"{job['metadata']['generateName']}{number}"
+        if name in named:
+            raise bad_input(f"{source} has two jobs called {name}. Rename one.")
+        named[name] = job
+    return named
+
+
+def fresh_run(written: dict[str, Raw], source: str, *, title: str, pipeline: str | None = None) -> dict[str, Raw]:
+    """Manifests with unique names, by their names in the file. A name that is not in the file stays as it is."""
+    _check_links(written, source)
+    token = "".join(secrets.choice(_LETTERS) for _ in range(6))
+    pipeline = pipeline or f"{stem(title, 'run')}-run-{token}"
+    names: dict[str, str] = {}
+    for number, name in enumerate(written, start=1):
+        suffix = f"-{token}" if len(name) + len(token) < _LONGEST_NAME else f"-{number}-{token}"
+        names[name] = name[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix
+    batch = {marks.BATCH: f"{token}/{len(written)}"}
+    return {
+        name: creating.new_job(job, names[name], links.renamed(job["spec"], names) | {"pipeline": pipeline}, batch)
+        for name, job in written.items()
+    }
+
+
+def _check_links(written: dict[str, Raw], source: str) -> None:
+    try:
+        TopologicalSorter({name: links.awaited(job["spec"]) for name, job in written.items()}).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        field = "needs" if circle[1] in links.awaited({"needs": written[circle[0]]["spec"].get("needs")}) else "after"
+        raise bad_input(
+            f"{source}: job {circle[0]}, {field}: these jobs wait for one another: {' -> '.join(circle)}."
+            " Remove one of the links."
+        ) from error
+    for name, job in written.items():
+        needs = links.awaited({"needs": job["spec"].get("needs")})
+        for path, reader in links.output_readers(job["spec"]):
+            if (writer := reader["job"]) not in needs:
+                fix = "Add it there" if writer in written else f"The file has no such job, only {', '.join(written)}"
+                raise bad_input(f"{source}: job {name}, {path}.job: {writer} is not in its needs. {fix}.")

@@ -1,0 +1,30 @@
+"""The end of a failed job's log, as harmless text."""
+
+import asyncio
+from contextlib import aclosing, suppress
+
+from rich.text import Text
+
+from qex.cli.failures import Failure
+from qex.cli.log_sources import latest_attempt, output_of
+from qex.cli.session import Session, note
+from qex.kube.client import ApiError, Raw
+from qex.kube.mirror import key_of
+
+_LINES = 20
+_MOST_BYTES = 2**14
+_PATIENCE = 10
+
+
+async def show_last_lines(session: Session, job: Raw) -> None:
+    """A log that cannot be read is left out: the job's result stands without it."""
+    data = b""
+    if attempt := latest_attempt(job, follow=False):
+        with suppress(Failure, ApiError, TimeoutError):
+            async with asyncio.timeout(_PATIENCE), aclosing(output_of(session.kube, attempt, _LINES)) as output:
+                async for chunk in output:
+                    data = (data + chunk)[-_MOST_BYTES:]
+    if data.strip():
+        note(f"The last lines of {session.shown(*key_of(job))}:")
+        for line in data.decode(errors="replace").rstrip().split("\n"):
+            note(f"  | {Text.from_ansi(line.rstrip()).plain.expandtabs()}")

@@ -1,0 +1,69 @@
+"""What a stored job says of itself. Jobs stay plain dicts, so that 10,000 of them are quick."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from qex.api.durations import NEVER, format_time, parse_time
+from qex.api.reasons import ACTIVE, FINAL, Reason
+from qex.client import marks
+from qex.kube.client import Raw
+
+
+def status_of(job: Raw) -> Raw:
+    return job.get("status") or {}
+
+
+def phase_of(job: Raw) -> str | None:
+    return status_of(job).get("phase")
+
+
+def reason_of(job: Raw) -> str | None:
+    return status_of(job).get("reason")
+
+
+def awaits_approval(job: Raw) -> bool:
+    return reason_of(job) == "Approval"
+
+
+def took_a_result(job: Raw) -> bool:
+    return phase_of(job) in FINAL and reason_of(job) == Reason.DUPLICATE
+
+
+def queue_of(job: Raw) -> str:
+    return str(status_of(job).get("queue") or job["spec"].get("queue", "default"))
+
+
+def is_kept(job: Raw) -> bool:
+    return bool(job["spec"].get("ttlAfterFinished") == NEVER)
+
+
+def submitted(job: Raw) -> tuple[str, int]:
+    meta = job["metadata"]
+    return meta["creationTimestamp"], status_of(job).get("order") or int(meta["resourceVersion"])
+
+
+def run_submitted(job: Raw) -> tuple[str, int]:
+    """The same, but for a rerun it is that of the first attempt."""
+    if first := marks.annotation(job, marks.RUN_SUBMITTED):
+        with suppress(ValueError):
+            return format_time(parse_time(first)), marks.number(job, marks.RUN_ORDER)
+    return submitted(job)
+
+
+def created_at(job: Raw) -> float:
+    return parse_time(job["metadata"]["creationTimestamp"])
+
+
+def finished_at(job: Raw) -> float:
+    return parse_time(status_of(job).get("finishedAt") or job["metadata"]["creationTimestamp"])
+
+
+def in_order(jobs: Iterable[Raw]) -> list[Raw]:
+    """What runs, then what waits in queue order, then what has ended, latest first."""
+
+    def rank(job: Raw) -> tuple[int, float, tuple[str, int]]:
+        if (phase := phase_of(job)) in FINAL:
+            return 2, -finished_at(job), submitted(job)
+        return (0, 0, submitted(job)) if phase in ACTIVE else (1, -job["spec"].get("priority", 0), submitted(job))
+
+    return sorted(jobs, key=rank)

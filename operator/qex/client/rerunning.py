@@ -1,0 +1,103 @@
+"""A new attempt at a run: new jobs in the same pipeline, since a final phase never changes."""
+
+import hashlib
+from collections.abc import Iterable
+
+from qex.api.reasons import FINAL, Phase
+from qex.client import creating, facts, links, marks
+from qex.client.endpoints import JOBS
+from qex.client.errors import Refusal
+from qex.client.runs import Run, ended_well
+from qex.kube.client import Kube, Raw
+from qex.kube.mirror import key_of
+
+_LONGEST_NAME = 63
+# A rerun is asked for in order to run, so it takes no other job's result. Its work has not landed yet.
+_NOT_REPEATED = ("dedupeKey", "dedupeWindow", "landing")
+
+
+async def rerun(kube: Kube, run: Run, *, failed: bool, force: bool = False, dry_run: bool = False) -> list[Raw]:
+    """Returns the new jobs."""
+    jobs = next_attempt(run, failed=failed, force=force)
+    others = await kube.items(JOBS.path(run.namespace))
+    _refuse_lost_links(jobs, others)
+    if not force:
+        _refuse_going_back(run, jobs, others)
+    checked = await creating.check_all(kube, run.namespace, jobs)
+    return checked if dry_run else await creating.create_all(kube, run.namespace, jobs)
+
+
+def next_attempt(run: Run, *, failed: bool, force: bool = False) -> list[Raw]:
+    """Its manifests. Their names follow from the run, so of two people who rerun at once only one succeeds."""
+    if run.missing(even_if_succeeded=not failed) or not run.stages:
+        raise Refusal(f"Run {run.name} has lost some of its jobs, so it cannot be repeated. Submit its file again.")
+    again = _spoilt(run) if failed else run.stages
+    if unfinished := [job for job in (again or run.stages) if facts.phase_of(job) not in FINAL]:
+        name = key_of(unfinished[0])[1]
+        raise Refusal(f"Job {name} has not ended. Wait for it with `qex wait {run.name}`, or cancel it.")
+    if not again:
+        raise Refusal(f"No job of run {run.name} has failed. Leave --failed out to run it all again.")
+
+    attempt, (submitted, order) = run.attempt + 1, run.submitted
+    workspace = max(marks.number(job, marks.WORKSPACE_ATTEMPT, 1) for job in run.stages) if failed else attempt
+    common = {marks.RUN_ATTEMPT: attempt, marks.WORKSPACE_ATTEMPT: workspace}
+    common_text = {key: str(value) for key, value in common.items()}
+    common_text |= {marks.RUN_SUBMITTED: submitted, marks.RUN_ORDER: str(order)} | (
+        {marks.FORCE: "true"} if force else {}
+    )
+    names = {key_of(job)[1]: _name(marks.first_name(job), attempt) for job in again}
+    manifests = []
+    for job in again:
+        spec = {key: value for key, value in links.renamed(job["spec"], names).items() if key not in _NOT_REPEATED}
+        annotations = common_text | {marks.RERUN_OF: marks.first_name(job)}
+        if "approval" in spec:
+            spec["approval"] = {key: value for key, value in spec["approval"].items() if key == "message"}
+        if "matrix" in spec:
+            on_its_own = failed and names.keys().isdisjoint(links.awaited(job["spec"]))
+            kept = _succeeded_combinations(run, job) if on_its_own else []
+            stated = spec["matrix"].get("exclude", [])
+            spec["matrix"]["exclude"] = stated[: len(stated) - len(marks.kept_combinations(job))] + kept
+            annotations[marks.KEPT] = str(len(kept))
+        manifests.append(creating.new_job(job, names[key_of(job)[1]], spec, annotations))
+    return manifests
+
+
+def _spoilt(run: Run) -> list[Raw]:
+    """What ended badly, and all that comes after it."""
+    names = {key_of(job)[1] for job in run.stages if facts.phase_of(job) in FINAL and not ended_well(job)}
+    while more := {key_of(job)[1] for job in run.stages if not names.isdisjoint(links.awaited(job["spec"]))} - names:
+        names |= more
+    return [job for job in run.stages if key_of(job)[1] in names]
+
+
+def _succeeded_combinations(run: Run, parent: Raw) -> list[Raw]:
+    children = run.children(parent)
+    kept = [marks.matrix_values(child) for child in children if facts.phase_of(child) == Phase.SUCCEEDED]
+    # A matrix that was stopped after all its jobs had succeeded must still have something to run.
+    return [each for each in kept if each] if len(kept) < len(children) else []
+
+
+def _name(first: str, attempt: int) -> str:
+    suffix = f"-r{attempt}"
+    if len(first + suffix) > _LONGEST_NAME:
+        suffix = f"-{hashlib.sha256(first.encode()).hexdigest()[:6]}{suffix}"
+    return first[: _LONGEST_NAME - len(suffix)].rstrip(".-") + suffix
+
+
+def _refuse_lost_links(jobs: list[Raw], others: list[Raw]) -> None:
+    present = {job["metadata"]["name"] for job in (*jobs, *others)}
+    for job in jobs:
+        if lost := [name for name in links.awaited(job["spec"]) if name not in present]:
+            raise Refusal(f"Job {marks.first_name(job)} waits for job {lost[0]}, which is gone. Submit the file again.")
+
+
+def _refuse_going_back(run: Run, jobs: list[Raw], others: Iterable[Raw]) -> None:
+    lines, submitted = {job["spec"].get("inOrder") for job in jobs} - {None}, run.submitted
+    for other in others:
+        spec, has_run = other["spec"], "startedAt" in facts.status_of(other)
+        is_newer = spec.get("pipeline") != run.name and facts.run_submitted(other) > submitted
+        if spec.get("inOrder") in lines and has_run and is_newer:
+            raise Refusal(
+                f"Job {key_of(other)[1]} is newer, and has run with inOrder: {spec['inOrder']}. A rerun of {run.name}"
+                " would put older work over it. If that is what you want, add --force."
+            )

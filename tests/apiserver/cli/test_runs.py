@@ -1,0 +1,71 @@
+"""A run as the subject of the commands."""
+
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from support.manifests import file_of
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+
+def test_a_failed_run_shows_its_last_lines_and_a_rerun_mends_it(qex, space, tmp_path):
+    text = file_of(
+        build={"script": f"echo once >> {tmp_path}/builds"},
+        test={"needs": ["build"], "script": f"printf '\\033[31mred\\033[0m\\007\\n'; test -e {tmp_path}/mended"},
+        ship={"needs": ["test"], "command": ["echo", "${{ params.branch }}"]},
+    )
+    failed = qex.submit("-f", "-", "-w", "--param", "branch=a b", "--label", "commit=c1", input=text, code=1)
+    run = failed.stdout.strip()
+    assert "  | red\\x07\n" in failed.stderr and "\x1b" not in failed.stderr
+    assert qex("runs", "--since", "1h").stdout.splitlines()[1].split()[:3] == [run, "Failed", "3/3"]
+    assert qex("runs", "-l", "commit=c2").stdout == ""
+
+    (tmp_path / "mended").touch()
+    qex("rerun", "--failed", "--wait", run)
+    qex("wait", run)
+    summary = qex.json("status", run)
+    assert (summary["state"], summary["attempt"], summary["params"]) == ("Succeeded", 2, {"branch": "a b"})
+    assert (tmp_path / "builds").read_text() == "once\n"
+    assert qex("logs", summary["jobs"][-1]["name"]).stdout == "a b\n"
+
+
+def test_info_names_what_holds_jobs_up_and_a_label_cancels_them(qex, space):
+    space.hold("slow")
+    text = file_of(a={"script": ":", "needs": ["slow"]}, b={"script": ":", "needs": ["a"]})
+    run = qex.submit("-f", "-", "-l", "commit=c1", input=text).stdout.strip()
+    assert qex.json("info")["holdingUp"] == [{"namespace": space.name, "name": "slow", "waiting": 2}]
+    qex("cancel", "-l", "commit=c1")
+    qex("wait", run, code=125)
+    assert space.status("slow")["phase"] == "Running"
+
+
+def test_on_a_terminal_a_run_is_drawn_in_place(qex, space, tmp_path):
+    (path := tmp_path / "ci.yaml").write_text(
+        file_of(a={"script": "echo oops; exit 3"}, b={"script": ":", "needs": ["a"]})
+    )
+    argv = [
+        sys.executable,
+        "-m",
+        "qex",
+        "submit",
+        "-n",
+        space.name,
+        "--queue",
+        space.queue_name,
+        "--cpu=50m",
+        "-wf",
+        path,
+    ]
+    (screen, terminal), seen = pty.openpty(), b""
+    submit = subprocess.Popen(argv, env=space.cluster.env | {"TERM": "xterm"}, stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as output, suppress(OSError):  # the end of a terminal is an error
+        while chunk := output.read(2**16):
+            seen += chunk
+    assert submit.wait() == 1
+    assert seen.index(b"\x1b[2K") < seen.rindex(b"2/2 jobs ended") < seen.index(b"| oops")
