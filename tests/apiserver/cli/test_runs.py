@@ -21,7 +21,7 @@ def test_a_failed_run_shows_its_last_lines_and_a_rerun_mends_it(qex, space, tmp_
     )
     failed = qex.submit("-f", "-", "-w", "--param", "branch=a b", "--label", "commit=c1", input=text, code=1)
     run = failed.stdout.strip()
-    assert "  | red\\x07\n" in failed.stderr and "\x1b" not in failed.stderr
+    assert "  | red\n" in failed.stderr and "\x1b" not in failed.stderr
     assert qex("runs", "--since", "1h").stdout.splitlines()[1].split()[:3] == [run, "Failed", "3/3"]
     assert qex("runs", "-l", "commit=c2").stdout == ""
 
