@@ -103,8 +103,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
-                description: Merged by name, as Kubernetes merges. Its container `job` takes mounts and a security
-                  context.
+                description: Merged by name, as in Kubernetes. Its container `job` takes mounts, a security context
+                  and a CPU limit.
               cache:
                 properties:
                   mountPath:

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from qex.api.documents import MAX_DEPTH
 from qex.api.job import Job
+from qex.api.limits import MAX_DEPTH
 from qex.controller.parsing import read_spec
 from support.arbitrary import nested
 from support.cluster import ApiError

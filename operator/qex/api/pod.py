@@ -9,8 +9,8 @@ import orjson
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema, model_validator
 
 from qex.api.base import Label, Lean, Model, Name, Record, Short, checked, rule
-from qex.api.documents import MAX_DEPTH, TOO_DEEP, is_deeper_than
 from qex.api.errors import matching
+from qex.api.limits import MAX_DEPTH, TOO_DEEP, is_deeper_than
 from qex.api.merging import merge as merge
 from qex.api.merging import without_nulls
 from qex.api.names import JOB_CONTAINER

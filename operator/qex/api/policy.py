@@ -5,8 +5,8 @@ Neither judges what an edit leaves as it was, so whatever is stored can still be
 
 from typing import Any
 
-from qex.api.documents import MAX_DEPTH, MAX_SPEC_BYTES, SIZE_ADVICE, TOO_DEEP
 from qex.api.job import SET_BY_THE_OPERATOR
+from qex.api.limits import MAX_DEPTH, MAX_SPEC_BYTES, SIZE_ADVICE, TOO_DEEP
 from qex.api.names import GROUP, OPERATOR_FIELD_MANAGER
 from qex.api.quantities import CPU, advice
 from qex.api.sizes import PERCENT, RESOURCE_NAME, RESOURCE_NAME_ADVICE

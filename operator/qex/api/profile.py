@@ -68,7 +68,7 @@ class ProfileSpec(Model):
     slots: int | None = Field(None, ge=0, le=100_000)
     """How many jobs and runners may use the Profile at once. Default: no limit."""
     pod_template: PodTemplate | None = None
-    """Merged by name, as Kubernetes merges. Its container `job` takes mounts and a security context."""
+    """Merged by name, as in Kubernetes. Its container `job` takes mounts, a security context and a CPU limit."""
     cache: Cache | None = None
     """A volume, `cache`, for each slot, that outlives the slot's runners."""
     upkeep: Upkeep | None = None
