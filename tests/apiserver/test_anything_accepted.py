@@ -74,6 +74,10 @@ def test_arbitrary_objects_get_a_status_and_the_operator_survives_them(space, st
     assert operator.stop() == 0
     operator.start()
     space.job("sound", queue=space.queue())
+    space.wait("sound", phase=bool)
+    space.delete("Pool")  # their runners, and jobs that wait for a Secret, may rightly hold all of a small machine
+    for name in made[Job]:
+        space.delete("QexJob", name)
     space.wait("sound", phase="Succeeded")
     assert "Traceback" not in operator.log and "was refused" not in operator.log
 
