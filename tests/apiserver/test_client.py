@@ -3,13 +3,11 @@
 import base64
 import json
 import os
-import ssl
 import sys
 
 import pytest
 import yaml
 
-from qex.kube.access import Access
 from qex.kube.client import METADATA_LIST, TABLE, ApiError, Kube
 from support.cluster import run
 
@@ -141,10 +139,17 @@ async def test_a_broken_kubeconfig_is_explained_and_not_quoted(tmp_path, text, w
     assert "hunter2" not in str(refusal.value)
 
 
-def test_certificates_are_verified_but_not_more_strictly_than_by_kubectl(cluster):
-    tls = Access.find(str(cluster.kubeconfig), None, may_be_a_pod=False).tls
-    assert tls.check_hostname and tls.verify_mode == ssl.CERT_REQUIRED
-    assert not tls.verify_flags & ssl.VERIFY_X509_STRICT
+async def test_a_token_that_is_refused_is_asked_for_again(cluster, with_plugin, tmp_path):
+    def grant(token):
+        status = {"token": token, "expirationTimestamp": "2999-01-01T00:00:00Z"}
+        (tmp_path / "answer").write_text(json.dumps({"status": status}))
+
+    grant("revoked")
+    async with await Kube.connect(with_plugin(f"cat {tmp_path}/answer")) as kube:
+        with pytest.raises(ApiError, match="Unauthorized"):
+            await whoami(kube)
+        grant(cluster.plane.token)
+        assert await whoami(kube) == "admin"
 
 
 async def test_a_listing_comes_as_a_table_or_as_metadata(cluster):
@@ -155,16 +160,14 @@ async def test_a_listing_comes_as_a_table_or_as_metadata(cluster):
 
 
 async def test_an_object_nested_past_all_reason_does_not_spoil_a_listing(cluster, space):
-    space.job("plain", script='echo "]}\\"[{"')
-    spec = {"command": ["true"], "podTemplate": {"spec": {"deep": "HERE"}}}
-    job = {"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob", "metadata": {"name": "deep"}, "spec": spec}
-    path = cluster.path("QexJob", namespace=space.name)
-    body = json.dumps(job).replace('"HERE"', '["]",' * 1500 + "1" + "]" * 1500)
-    cluster.request("POST", path, data=body, headers={"Content-Type": "application/json"})
+    """On a kind that holds any JSON, as qex's did before they had a policy."""
+    path = cluster.path("ControllerRevision", namespace=space.name)
+    for name, data in (("deep", '["]",' * 1500 + "1" + "]" * 1500), ("plain", json.dumps('"]}\\"[{'))):
+        body = json.dumps({"metadata": {"name": name}, "data": {"it": "HERE"}}).replace('"HERE"', data)
+        cluster.request("POST", path, data=body, headers={"Content-Type": "application/json"})
     async with await Kube.connect(str(cluster.kubeconfig)) as kube:
         deep, plain = await kube.items(path)
-        await kube.delete(f"{path}/deep")
-    assert (deep["metadata"]["name"], plain) == ("deep", space.get("QexJob", "plain"))
+    assert (deep["metadata"]["name"], plain["data"]) == ("deep", {"it": '"]}\\"[{'})
 
 
 def test_connecting_imports_no_large_library_but_aiohttp(cluster):

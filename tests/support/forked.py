@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["aiohttp", "click", "kubernetes.aio.config", "pydantic.main", "rich.console", __name__])
+_forks.set_forkserver_preload(["aiohttp", "click", "pydantic.main", "rich.console", __name__])
 
 
 def qex(argv, env, input, timeout):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Self
@@ -47,6 +48,10 @@ class Access:
                     self._present(fresh.certificate)
                 self._credential = fresh
         return self._credential.authorization
+
+    def refused(self) -> None:
+        """The credential was revoked before its time, so the next request gets a new one."""
+        self._credential = replace(self._credential, good_until=0)
 
     def _present(self, certificate: bytes) -> None:
         with NamedTemporaryFile(buffering=0) as file:  # ssl reads keys from files only

@@ -131,7 +131,10 @@ class Kube:
         except (SignInError, OSError) as error:
             raise _NoCredentials(error) from error
         request.server_hostname = self._access.server_name
-        return await send(request)
+        response = await send(request)
+        if response.status == 401:
+            self._access.refused()
+        return response
 
     async def request(
         self,
