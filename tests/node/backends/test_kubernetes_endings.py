@@ -4,6 +4,7 @@ from contextlib import closing
 
 from qex.api.quantities import MIB, Resources
 from qex.planner.workloads import Cause
+from support.backends import PATIENCE
 from support.pods import UNTIL_STOPPED, container, outcome, paper_node, template, together
 from support.sandbox import BUSYBOX, NODE
 from support.waiting import eventually
@@ -19,12 +20,11 @@ def own(**fields):
 @together
 def test_a_job_that_outgrows_its_storage_is_disrupted_even_for_the_next_operator(driver):
     with closing(driver.another()) as driver:
-        volumes = [{"name": "scratch", "emptyDir": {"sizeLimit": "1Mi"}}]
-        job = {"name": "job", "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}
-        script = f"head -c 4000000 /dev/zero > /scratch/big; {ANSWERS_TERM_WITH_0}"
-        workload = driver.run(driver.job(script, template=template(volumes=volumes, containers=[job])))
-        assert workload.ending.cause is Cause.DISRUPTED
-        assert "scratch" in workload.ending.message
+        request = Resources({"cpu": 10, "memory": 32 * MIB, "ephemeral-storage": MIB})
+        script = "trap 'exit 0' TERM; head -c 2000000 /dev/zero; sleep 1000 & wait"
+        workload = driver.run(driver.job(script, request=request))
+        assert outcome(workload) == (Cause.DISRUPTED, 0)
+        assert "ephemeral" in workload.ending.message
         driver.crash()
         driver.start()
         assert driver.ended(workload.name).ending.cause is Cause.DISRUPTED
@@ -57,8 +57,17 @@ def test_a_job_stopped_for_a_failed_probe_did_not_succeed(driver):
 
 
 @together
-def test_a_kill_that_nobody_owns_up_to_is_taken_for_the_memory_limit(driver):
-    workload = driver.run(driver.job("sh -c 'kill -9 $$'; exit $?"))
+def test_exit_137_is_taken_for_the_memory_limit_only_if_the_job_was_near_it(driver):
+    script = "trap 'exit 137' USR1; head -c 36000000 /dev/zero > /dev/shm/held; echo ready; sleep 1000 & wait"
+    name = driver.launch(driver.job(script))
+    unmeasured = driver.run(driver.job("exit 137"))
+    assert outcome(unmeasured) == (Cause.EXITED, 137)
+    assert "may be a kill at its memory limit of 64Mi" in unmeasured.ending.message
+
+    driver.prints(name, "ready")
+    eventually(lambda: (use := driver.sample().uses.get(name)) and use.memory > 32 * MIB, PATIENCE, interval=1)
+    driver.space.kubectl("exec", name, "--", "kill", "-USR1", "1", check=False)
+    workload = driver.ended(name)
     assert outcome(workload) == (Cause.OUT_OF_MEMORY, 137)
     assert "did not say so" in workload.ending.message
 

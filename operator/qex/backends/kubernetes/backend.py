@@ -3,15 +3,16 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from heapq import nsmallest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from qex.api.names import JOB_CONTAINER
 from qex.api.queue import BackendName
 from qex.backends.interface import Surroundings
-from qex.backends.kubernetes import endings, reading, usage
+from qex.backends.kubernetes import endings, events, reading, usage
 from qex.backends.kubernetes.caches import Caches
 from qex.backends.kubernetes.creation import Creation
 from qex.backends.kubernetes.inquests import Inquests
@@ -19,7 +20,6 @@ from qex.backends.kubernetes.machines import Machines, Tenant, tenant
 from qex.backends.kubernetes.namespaces import Namespaces
 from qex.backends.kubernetes.reading import Reading
 from qex.backends.kubernetes.record import Record
-from qex.backends.kubernetes.status import words
 from qex.backends.kubernetes.steps import Steps
 from qex.kube.client import EVENTS, PODS, ApiError, Raw
 from qex.kube.mirror import Mirror
@@ -37,8 +37,6 @@ _LINGERING = 2
 _FORGET_EVERY = 60
 _FIRST_INQUESTS = 10
 _EVENT_LISTS_A_SECOND = 8
-_BESIDE_THE_POINT = {"Scheduled", "FailedScheduling", "MissingClusterDNS", "DNSConfigForming"}
-"""The scheduler's Events can be stored after the kubelet's, and a Pod starts in spite of the other two."""
 
 
 class KubernetesBackend:
@@ -255,29 +253,23 @@ class KubernetesBackend:
     async def _explain_lingerers(self) -> None:
         """A Pod's status does not say that its image is being pulled, or that a volume cannot be mounted."""
         now = time.monotonic()
-        due = (record for record in self._creating if record.events_due_at <= now)
-        first = nsmallest(_EVENT_LISTS_A_SECOND, due, key=lambda record: record.events_due_at)
+        due: defaultdict[str, list[Record]] = defaultdict(list)
+        for record in sorted(self._creating, key=lambda record: record.events_due_at):
+            if record.events_due_at <= now:
+                due[record.key[0]].append(record)
+        in_turns = filter(None, chain.from_iterable(zip_longest(*due.values())))  # of namespaces
+        first = islice(in_turns, _EVENT_LISTS_A_SECOND)
         await asyncio.gather(*map(self._read_events, first))
 
     async def _read_events(self, record: Record) -> None:
         assert record.pod is not None
         record.events_due_at = time.monotonic() + _LINGERING
         try:
-            events = await self._kube.items(
+            listed = await self._kube.items(
                 EVENTS.path(record.key[0]), fieldSelector=f"involvedObject.uid={record.pod.uid}"
             )
         except ApiError as error:
             log.debug("The Events of Pod %s/%s cannot be read: %s", *record.key, error)
             return
-        telling = (event for event in events if event.get("reason") not in _BESIDE_THE_POINT)
-        latest = max(telling, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
-        record.pulling = latest.get("reason") == "Pulling"
-        warns = latest.get("type") == "Warning"
-        record.warning = _whose(latest) + words(latest) if warns else None
+        record.pulling, record.warning = events.of_a_start(listed)
         self._publish(record)
-
-
-def _whose(event: Raw) -> str:
-    """A kubelet's Event does not name its container in its message."""
-    container = event["involvedObject"].get("fieldPath", "").partition("{")[2].removesuffix("}")
-    return f"container {container}: " if container not in ("", JOB_CONTAINER) else ""

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from qex.api.names import JOB_CONTAINER
 from qex.api.quantities import MEMORY, readable
+from qex.backends.kubernetes.events import container_of
 from qex.backends.kubernetes.reading import KILLED
 from qex.backends.kubernetes.record import Record
 from qex.backends.kubernetes.status import words
@@ -27,13 +28,12 @@ _KEPT_FOR = 3600
 """How long an API server keeps Events, unless told otherwise."""
 _ROUTINE = ("Scheduled", "FailedScheduling", "Pulling", "Pulled", "Created", "Started")
 _TELLING = ",".join(("involvedObject.kind=Pod", *(f"reason!={reason}" for reason in _ROUTINE)))
-_OF_THE_JOB = f"spec.containers{{{JOB_CONTAINER}}}"
 _OF_THE_POD = ("Evicted", "Preempting", "SandboxChanged")
 
 
 def judge(ending: Ending, events: list[Raw], memory: int | None, limit: int | None) -> Ending:
     """For a job that exited. `memory` is what it was last seen to use."""
-    kills = [e for e in events if e.get("reason") == "Killing" and e["involvedObject"].get("fieldPath") == _OF_THE_JOB]
+    kills = [each for each in events if each.get("reason") == "Killing" and container_of(each) == JOB_CONTAINER]
     if cause := next((each for each in events if each.get("reason") in _OF_THE_POD and kills), None):
         return replace(ending, cause=Cause.DISRUPTED, message=words(cause))
     if kills:
@@ -44,18 +44,17 @@ def judge(ending: Ending, events: list[Raw], memory: int | None, limit: int | No
         return replace(ending, cause=Cause.EXITED if ending.exit_code else Cause.DISRUPTED, message=message)
     if ending.exit_code != KILLED or not limit:
         return ending
-    # Under the systemd cgroup driver, the runtime can miss that a kill was for memory.
-    used = f"it last used {readable(MEMORY, memory)} of its {readable(MEMORY, limit)}" if memory else None
-    if memory and memory < limit / 2:
-        return replace(ending, message=f"137 means KILL, and no cause is on record; {used}, but may have spiked")
-    known = f"{used}, and " if used else ""
-    message = f"the runtime did not say so, but {known}it ended as if by KILL (137), which Kubernetes did not send"
-    return replace(ending, cause=Cause.OUT_OF_MEMORY, message=message)
+    # Under the systemd cgroup driver, the runtime can miss that a kill was for memory. So can a job just say 137.
+    used = f"it last used {readable(MEMORY, memory)}" if memory else "its use was not measured"
+    if memory and memory >= limit / 2:
+        message = f"the runtime did not say so, but it exited with 137, as from a KILL, and {used}"
+        return replace(ending, cause=Cause.OUT_OF_MEMORY, message=message)
+    hint = f"137 may be a kill at its memory limit of {readable(MEMORY, limit)}, which a runtime can fail to report"
+    return replace(ending, message=f"{hint}; {used}")
 
 
 def _is_failed_probe(event: Raw) -> bool:
-    of_the_job = event["involvedObject"].get("fieldPath") == _OF_THE_JOB
-    return of_the_job and words(event).startswith(("Liveness probe", "Startup probe"))
+    return container_of(event) == JOB_CONTAINER and words(event).startswith(("Liveness probe", "Startup probe"))
 
 
 class Inquests:

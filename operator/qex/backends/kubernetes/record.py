@@ -40,7 +40,7 @@ class Record:
 
     # From its Events.
     pulling: bool = False
-    warning: str | None = None
+    warning: Problem | None = None
     events_due_at: float = 0
 
     # To judge its ending by.
@@ -92,7 +92,7 @@ class Record:
         if self.job and not self.delivered:
             workload = replace(workload, state=State.STARTING, started_at=None)
         creating = bool(self.pod and self.pod.creating)
-        words = self.trouble or (self.warning if creating else None)
-        if words and workload.state is State.STARTING and not workload.problem:
-            workload = replace(workload, problem=Problem(Reason.START_ERROR, words))
+        problem = Problem(Reason.START_ERROR, self.trouble) if self.trouble else self.warning if creating else None
+        if problem and workload.state is State.STARTING and not workload.problem:
+            workload = replace(workload, problem=problem)
         return replace(workload, pulling=creating and self.pulling, stopping=stopping, lost_since=lost_since)

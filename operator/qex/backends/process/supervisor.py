@@ -117,19 +117,14 @@ def niceness(millicores: int) -> int:
     return min(max(round(10 - math.log(max(millicores, 1) / 1000, 1.25)), 1), 19)
 
 
-def _be_nice(level: int) -> None:
-    os.nice(level)
-    # With autogroups, Linux weighs a session as a whole. It takes ten such writes a second, from all users together.
-    for _ in range(10):
-        try:
-            with open("/proc/self/autogroup", "wb", 0) as file:
-                file.write(b"%d" % os.nice(0))
-        except BlockingIOError:
-            time.sleep(0.11)
-        except OSError:
-            return
-        else:
-            return
+def _weigh_session(leader: int) -> bool:
+    """With autogroups, Linux heeds a session's nice level. False if it must wait: ten a second may be set."""
+    try:
+        with open(f"/proc/{leader}/autogroup", "wb", 0) as file:
+            file.write(b"%d" % os.getpriority(os.PRIO_PROCESS, leader))
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
 
 
 class LogCopier(threading.Thread):
@@ -228,7 +223,7 @@ class Supervisor:
                     stderr=pipe,
                     pass_fds=[proof.fileno()],
                     start_new_session=True,
-                    preexec_fn=lambda: _be_nice(job["niceness"]),
+                    preexec_fn=lambda: os.nice(job["niceness"]),
                 )
         except OSError as error:
             if error.filename == job["cwd"]:
@@ -245,9 +240,10 @@ class Supervisor:
 
     def _follow(self, leader: int, limit: int, copier: LogCopier) -> None:
         code = kill_at = None
-        over_limit = False
+        over_limit = weighed = False
         while True:
             code = self._reap(leader, code)
+            weighed = weighed or code is not None or _weigh_session(leader)
             family = _family(leader)
             if code is not None and not any(map(_is_within_reach, family)):
                 break
