@@ -15,14 +15,16 @@ LAST_JOBS = {
     "release-hold.yaml": "app",
     "bypass.yaml": "small-3",
 }
+SUBMITTED = {"nightly.yaml"}
+"""These are for `qex submit -f`, and have tests of their own."""
 
 
 @pytest.mark.usefixtures("operator")
 class EveryExample:
     def test_each_runs_to_its_end(self, cluster, space):
-        assert {path.name for path in EXAMPLES.iterdir()} == LAST_JOBS.keys()
+        assert {path.name for path in EXAMPLES.iterdir()} == LAST_JOBS.keys() | SUBMITTED
         space.queues += ["tiny", "gpu", "licensed"]
-        space.kubectl("apply", "-f", EXAMPLES)
+        space.kubectl("apply", *(f"--filename={EXAMPLES / name}" for name in sorted(LAST_JOBS)))
         for queue in ("default", *space.queues):  # other tests load this machine
             cluster.patch("QexQueue", queue, {"spec": {"machine": {"maxPressure": 100}}})
 

@@ -12,7 +12,9 @@ from qex.cli.log_sources import Attempt, latest_attempt, output_of
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection, select
 from qex.cli.session import Session, at_once, connected, note
-from qex.client import facts
+from qex.client import facts, marks
+from qex.client.endpoints import JOBS
+from qex.client.runs import runs_among
 from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
@@ -28,29 +30,49 @@ _LONGEST_LINE = 2**20
 @options.all_namespaces
 @connected
 async def logs(session: Session, names: tuple[str, ...], pipeline: str | None, follow: bool, tail: int | None) -> int:
-    """Print what a job's latest attempt has written. With several jobs, each line begins with its job's name."""
+    """Print what a job's latest attempt has written. For a run or a matrix, each line begins with its job's name."""
     selection = await select(session, names, pipeline)
-    jobs = sorted(selection.jobs.values(), key=facts.submitted)
-    readers = {job["metadata"]["uid"]: Reader(session, job, tail, labelled=len(jobs) > 1) for job in jobs}
+    jobs = await _with_their_matrices(session, selection)
+    labelled = len(jobs) > 1 or any("matrix" in job["spec"] for job in jobs)
+    readers = {job["metadata"]["uid"]: Reader(session, job, tail, labelled=labelled) for job in jobs}
     for job in jobs:
         readers[job["metadata"]["uid"]].take(job, follow=follow)
-    if follow:
-        _, *codes = await at_once(_feed(session, selection, readers), *(each.run() for each in readers.values()))
-    else:
-        codes = [await reader.run() for reader in readers.values()]
+    codes = await _follow(session, selection, readers) if follow else [await each.run() for each in readers.values()]
     return int(max(codes))
 
 
-async def _feed(session: Session, selection: Selection, readers: dict[str, "Reader"]) -> None:
+async def _with_their_matrices(session: Session, selection: Selection) -> list[Raw]:
+    """The jobs that are named, and those that count in each run."""
+    named = [job for key, job in selection.jobs.items() if key in selection.names]
+    jobs = [job for run in runs_among(filter(selection.has_in_a_run, selection.jobs.values())) for job in run.jobs]
+    for namespace, name in (key_of(job) for job in named if "matrix" in job["spec"]):
+        jobs += await session.kube.items(JOBS.path(namespace), labelSelector=f"{marks.MATRIX_PARENT}={name}")
+    return sorted({key_of(job): job for job in (*named, *jobs)}.values(), key=facts.submitted)
+
+
+async def _follow(session: Session, selection: Selection, readers: dict[str, "Reader"]) -> list[Exit]:
+    """The jobs of a matrix join as they are made."""
+    known = [reader.job for reader in readers.values()]
+    parents = {key_of(job) for job in known if "matrix" in job["spec"]}
+    path, params = selection.narrowest_listing()
+    watch = changes(session.kube, path, {} if parents and selection.names else params, known, outage=Outage(note))
+    printing: list[asyncio.Task[Exit]] = []
+
+    async def feed() -> None:
+        async with aclosing(watch):
+            while not all(reader.over for reader in readers.values()):
+                for job, gone in await anext(watch):
+                    uid = job["metadata"]["uid"]
+                    if uid not in readers and (key_of(job)[0], marks.parent_of(job)) in parents:
+                        readers[uid] = Reader(session, job, None, labelled=True)
+                        printing.append(asyncio.create_task(readers[uid].run()))
+                    if (reader := readers.get(uid)) and not reader.over:
+                        reader.take(job, follow=not gone)
+
     if not all(reader.over for reader in readers.values()):
         await warn_if_absent(session)
-    async with aclosing(
-        changes(session.kube, *selection.narrowest_listing(), selection.jobs.values(), outage=Outage(note))
-    ) as watch:
-        while not all(reader.over for reader in readers.values()):
-            for job, gone in await anext(watch):
-                if (reader := readers.get(job["metadata"]["uid"])) and not reader.over:
-                    reader.take(job, follow=not gone)
+    _, *codes = await at_once(feed(), *(each.run() for each in readers.values()))
+    return [*codes, *await at_once(*printing)]
 
 
 class Reader:
@@ -59,7 +81,7 @@ class Reader:
     def __init__(self, session: Session, job: Raw, tail: int | None, *, labelled: bool) -> None:
         self.over = False
         self._kube = session.kube
-        self._job = job
+        self.job = job
         self._name = session.shown(*key_of(job))
         self._tail = tail
         self._label = f"[{self._name}] ".encode() if labelled else b""
@@ -68,7 +90,7 @@ class Reader:
         self._told_why = False
 
     def take(self, job: Raw, *, follow: bool) -> None:
-        self._job, status = job, facts.status_of(job)
+        self.job, status = job, facts.status_of(job)
         admission, phase = status.get("admission", {}), status.get("phase")
         runs = follow and phase in ACTIVE
         is_new = self._latest is None or self._latest.runner != admission.get("runner")
@@ -80,7 +102,7 @@ class Reader:
         if not follow or phase in FINAL or "github" in job["spec"]:
             self.over = True
             self._attempts.put_nowait(None)
-        elif self._latest is None and phase and phase not in ACTIVE and not self._told_why:
+        elif self._latest is None and phase and phase not in ACTIVE and not (self._told_why or marks.parent_of(job)):
             self._told_why = True
             note(f"Waiting for {self._name} to start. {status.get('message', '')}")
 
@@ -95,13 +117,15 @@ class Reader:
                 failure.show()
                 code = Exit(failure.exit_code)
             first = False
+        if first and "matrix" in self.job["spec"] and "startedAt" in facts.status_of(self.job):
+            return code  # its jobs have the logs
         if first:
             note(self._why_none())
         return Exit.FAILED if first and not self._label else code
 
     def _why_none(self) -> str:
-        status = facts.status_of(self._job)
-        if github := self._job["spec"].get("github"):
+        status = facts.status_of(self.job)
+        if github := self.job["spec"].get("github"):
             return f"{self._name} is a GitHub job, so GitHub has its log. {github.get('url', '')}"
         if status.get("phase") in FINAL:
             return f"{self._name} has no log. {status.get('message', '')}"

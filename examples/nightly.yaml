@@ -1,0 +1,57 @@
+# A fresh run of a file every night. Apply it in the namespace where the jobs should run, with your own image of qex.
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: nightly}
+data:
+  jobs.yaml: |
+    apiVersion: qex.dev/v1alpha1
+    kind: QexJob
+    metadata: {name: soak}
+    spec:
+      image: busybox:1.37
+      resources: {cpu: 100m, memory: 64Mi}
+      maxQueueTime: 4h
+      script: echo "testing $QEX_PARAM_BRANCH"
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: {name: nightly}
+spec:
+  schedule: "0 2 * * *"
+  timeZone: Etc/UTC
+  concurrencyPolicy: Forbid   # with --wait, no run starts while the last one goes on
+  jobTemplate:
+    spec:
+      backoffLimit: 0         # a retry would be a second run
+      template:
+        spec:
+          serviceAccountName: nightly
+          restartPolicy: Never
+          containers:
+            - name: submit
+              image: registry.example/qex:0.1.0
+              args: [submit, --wait, -f, /etc/nightly/jobs.yaml, --name, nightly, --param, branch=main, --label, trigger=nightly]
+              resources: {requests: {cpu: 10m, memory: 128Mi}, limits: {memory: 128Mi}}
+              volumeMounts: [{name: jobs, mountPath: /etc/nightly}]
+              securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+          securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+          volumes: [{name: jobs, configMap: {name: nightly}}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: nightly}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: nightly}
+rules:
+  # `delete` takes back a run that could not be created whole.
+  - {apiGroups: [qex.dev], resources: [qexjobs], verbs: [create, get, list, watch, delete]}
+  # For the last lines of a job that fails.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: nightly}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly}
+subjects: [{kind: ServiceAccount, name: nightly}]
