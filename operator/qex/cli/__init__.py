@@ -1,12 +1,9 @@
 """The `qex` program. A command's module is imported only when it runs, so that `qex --help` is quick."""
 
-import gc
-from importlib import import_module
-
 import click
 from click.shell_completion import CompletionItem
 
-from qex.cli import options
+from qex.cli import loading, options
 
 # heading -> name -> (module, summary). The module has a click command of that name, or of that name and `_`.
 SECTIONS = {
@@ -50,9 +47,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        # Modules and listed objects live long, and Python's default would walk them again and again.
-        gc.set_threshold(20_000, 20, 50)
-        names = vars(import_module(f"qex.cli.{COMMANDS[cmd_name][0]}"))
+        names = vars(loading.load(COMMANDS[cmd_name][0]))
         command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
         return command
 
