@@ -638,7 +638,6 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: What the job reserves, sidecars included.
               claimSource:
@@ -658,14 +657,12 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: What the running attempt uses, to within a quarter.
               peak:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: The last attempt's peak memory and average CPU, if they were sampled.
               passedBy:
@@ -895,7 +892,6 @@ spec:
                       maxLength: 40
                       type: string
                     description: What the job's own container requests.
-                    maxProperties: 256
                     type: object
                   memoryLimit:
                     maxLength: 32

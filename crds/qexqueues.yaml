@@ -477,19 +477,16 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               used:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               largestMachine:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               queued:
                 maximum: 2147483647

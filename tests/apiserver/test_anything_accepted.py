@@ -29,6 +29,7 @@ TAKEN = {
 TAKEN_ONCE = {
     "deep": ({"podTemplate": {"spec": nested(300)}}, "podTemplate: it is nested"),
     "large": ({"env": [{"name": f"V{n}", "value": "x" * 65000} for n in range(8)]}, "env: it takes 50"),
+    "forged": ({"upkeep": {"slot": 2**31}}, "upkeep.slot: write at most"),
     "misspelt": ({"resources": {"memroy": 1}}, "'memroy' is not a resource"),
 }
 

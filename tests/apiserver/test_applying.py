@@ -53,6 +53,7 @@ def test_ordinary_durations_are_taken(space, duration):
         ({"needs": ["a"] * 257}, "at most 256"),
         ({"needs": ["Build"]}, "lower-case letters"),
         ({"script": "true", "args": ["x"]}, "takes no args"),
+        ({"upkeep": {"slot": 2**31}}, "spec.upkeep is set by the operator"),
         ({"ttlAfterFinished": "forever"}, "or never"),
         ({"env": variables(5)}, "more than 256 KiB"),
         ({"podTemplate": {"spec": nested(MAX_DEPTH - 1)}}, "levels deep"),

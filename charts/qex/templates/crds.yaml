@@ -640,7 +640,6 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: What the job reserves, sidecars included.
               claimSource:
@@ -660,14 +659,12 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: What the running attempt uses, to within a quarter.
               peak:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
                 description: The last attempt's peak memory and average CPU, if they were sampled.
               passedBy:
@@ -897,7 +894,6 @@ spec:
                       maxLength: 40
                       type: string
                     description: What the job's own container requests.
-                    maxProperties: 256
                     type: object
                   memoryLimit:
                     maxLength: 32
@@ -1666,19 +1662,16 @@ spec:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               used:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               largestMachine:
                 additionalProperties:
                   maxLength: 40
                   type: string
-                maxProperties: 256
                 type: object
               queued:
                 maximum: 2147483647

@@ -78,8 +78,13 @@ class GitHubJob(Model):
     url: Short = ""
 
 
+def _without_maximum(schema: dict[str, Any]) -> None:
+    """The schema speaks before the policy, and would have a user mend a field that is not theirs at all."""
+    del schema["maximum"]
+
+
 class UpkeepJob(Model):
-    slot: int = Field(ge=1, le=MAX_CACHED_SLOTS)
+    slot: int = Field(ge=1, le=MAX_CACHED_SLOTS, json_schema_extra=_without_maximum)
     reseed: bool = False
     """Slot 1's cache is mounted too, read-only."""
 

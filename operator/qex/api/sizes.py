@@ -172,10 +172,9 @@ Amounts = Annotated[
     WithJsonSchema(
         {
             "type": "object",
-            "maxProperties": 256,
             "additionalProperties": {"type": "string", "maxLength": 40},
             "x-qex-type": "resources",
         }
     ),
 ]
-"""Quantities that the operator writes."""
+"""Quantities that the operator writes. A Queue sums those of all its jobs, so their number has no limit."""
