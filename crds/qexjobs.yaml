@@ -451,7 +451,6 @@ spec:
               upkeep:
                 properties:
                   slot:
-                    maximum: 256
                     minimum: 1
                     type: integer
                   reseed:

@@ -453,7 +453,6 @@ spec:
               upkeep:
                 properties:
                   slot:
-                    maximum: 256
                     minimum: 1
                     type: integer
                   reseed:
