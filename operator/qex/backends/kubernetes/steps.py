@@ -19,7 +19,7 @@ from qex.backends.kubernetes.record import Record
 from qex.kube.client import PODS, SECRETS, ApiError, Kube, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.launch import STOP_GRACE, Launch
-from qex.planner.workloads import Cause
+from qex.planner.workloads import Cause, Role
 
 Step = Callable[[], Awaitable[None]]
 
@@ -27,6 +27,8 @@ Step = Callable[[], Awaitable[None]]
 _NOT_READY = ("status unknown for quota", "error looking up service account")
 _EXEC_TIMEOUT = 30
 _AT_ONCE = 8
+_RUNNERS_AT_ONCE = 2
+"""Fewer, so that a large Pool that fills leaves the API server time for jobs."""
 _STDIN, _STDERR, _RESULT = b"\x00", b"\x02", b"\x03"
 _FRAME = 32 * 1024
 
@@ -45,7 +47,8 @@ class Steps:
             kind = record.launch.tag.role.value
         else:
             kind = "hand-over" if record.job and not (record.delivered or record.stop or record.remove) else "change"
-        async with self._lanes.setdefault((record.key[0], kind), asyncio.Semaphore(_AT_ONCE)):
+        width = _RUNNERS_AT_ONCE if kind == Role.RUNNER else _AT_ONCE
+        async with self._lanes.setdefault((record.key[0], kind), asyncio.Semaphore(width)):
             if step := self.next_for(record):
                 await step()
 
