@@ -170,6 +170,20 @@ async def test_an_object_nested_past_all_reason_does_not_spoil_a_listing(cluster
     assert (deep["metadata"]["name"], plain["data"]) == ("deep", {"it": '"]}\\"[{'})
 
 
-def test_connecting_imports_no_large_library_but_aiohttp(cluster):
-    program = "import asyncio, sys, qex.kube.client as c; asyncio.run(c.Kube.connect()); print(*sys.modules)"
-    assert not {"kubernetes", "pydantic"} & set(run([sys.executable, "-c", program], env=cluster.env).stdout.split())
+async def test_large_objects_come_in_short_pages(cluster, space):
+    for number in range(95):
+        cluster.create({"kind": "Secret", "metadata": {"name": f"s{number}"}, "data": {"x": "x" * 100_000}}, space.name)
+    async with await Kube.connect(str(cluster.kubeconfig)) as kube:
+        sizes = [len(page["items"]) async for page in kube.pages(cluster.path("Secret", namespace=space.name))]
+    assert sizes == [50, 41, 4]
+
+
+def test_a_first_read_imports_no_large_library(cluster):
+    program = """if True:
+        import asyncio, sys, qex.kube.client
+        async def read(): await (await qex.kube.client.Kube.connect()).get("/version")
+        asyncio.run(read())
+        print(*sys.modules)"""
+    assert not {"aiohttp", "kubernetes", "pydantic"} & set(
+        run([sys.executable, "-c", program], env=cluster.env).stdout.split()
+    )

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Self
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from qex.kube import credentials, kubeconfig
 from qex.kube.credentials import Credential
@@ -24,9 +26,14 @@ class Access:
         self.server: str = cluster["server"].rstrip("/")
         self.server_name: str | None = cluster.get("tls-server-name") or None
         self.proxy: str | None = cluster.get("proxy-url") or None
+        url = urlsplit(self.server)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            raise KubeconfigError(f"its server {self.server} is not a URL such as https://HOST:PORT")
+        self.proxied = url.scheme in getproxies() and not proxy_bypass(url.hostname)
+        """By the environment."""
         self.tls = _trusting(cluster)
-        self.impersonation = [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
-        self.impersonation += [(f"Impersonate-{header}", user[key]) for key, header in _AS.items() if user.get(key)]
+        self.headers = [("User-Agent", "qex"), *(("Impersonate-Group", each) for each in user.get("as-groups") or ())]
+        self.headers += [(f"Impersonate-{header}", user[key]) for key, header in _AS.items() if user.get(key)]
         self._source = credentials.source_of(context)
         self._credential = Credential(good_until=0)
         self._renewing = asyncio.Lock()

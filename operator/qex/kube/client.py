@@ -6,22 +6,25 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote, urlencode
 
-import aiohttp
 import orjson
 
 from qex.api.names import API_VERSION
 from qex.api.text import one_line
+from qex.kube import single
 from qex.kube.access import Access
 from qex.kube.credentials import SignInError
 from qex.kube.kubeconfig import KubeconfigError
 
 if TYPE_CHECKING:
+    import aiohttp
+
     from qex.api.base import Resource
+    from qex.kube.pool import Pool
 
 Raw = dict[str, Any]
 
@@ -33,7 +36,9 @@ METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 _TIMEOUT = 15
 _THROTTLED_TRIES = 4
-_PAGE = 500
+_SINGLE_READS = 3
+_FIRST_PAGE, _LONGEST_PAGE = 50, 500
+_PAGE_BYTES = 4 << 20
 _DEEPEST = 300  # more than any valid object has, so that one which was cut is still refused
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 
@@ -49,10 +54,6 @@ class ApiError(Exception):
     @property
     def transient(self) -> bool:
         return self.status in (0, 401, 408, 429) or self.status >= 500
-
-
-class _NoCredentials(aiohttp.ClientConnectionError):
-    """Of this family, so that all who use a session try again as they would after a lost connection."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Kube:
         self.last_date: tuple[str, float] | None = None
         """The Date header of the latest answer, and this machine's time when it came."""
         self._access = access
-        self._session = self.new_session()
+        self._single_reads = 0 if access.proxy or access.proxied else _SINGLE_READS
 
     @classmethod
     async def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
@@ -111,30 +112,21 @@ class Kube:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        if "_pool" in vars(self):
+            await self._pool.session.close()
 
-    def new_session(self) -> aiohttp.ClientSession:
+    @cached_property
+    def _pool(self) -> "Pool":
+        from qex.kube.pool import Pool
+
+        self._single_reads = 0
+        return Pool(self._access)
+
+    def new_session(self) -> "aiohttp.ClientSession":
         """A session that trusts the server and signs each request with current credentials."""
-        return aiohttp.ClientSession(
-            # Callers bound their own requests: a shared limit would let one namespace's slow webhook hold up all.
-            connector=aiohttp.TCPConnector(ssl=self._access.tls, limit=0),
-            headers=[("User-Agent", "qex"), *self._access.impersonation],
-            proxy=self._access.proxy,
-            trust_env=_is_proxied(self.server),  # it costs a turn in a thread for each request
-            middlewares=(self._sign,),
-        )
+        from qex.kube.pool import new_session
 
-    async def _sign(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        try:
-            if authorization := await self._access.authorization():
-                request.headers["Authorization"] = authorization
-        except (SignInError, OSError) as error:
-            raise _NoCredentials(error) from error
-        request.server_hostname = self._access.server_name
-        response = await send(request)
-        if response.status == 401:
-            self._access.refused()
-        return response
+        return new_session(self._access)
 
     async def request(
         self,
@@ -148,29 +140,43 @@ class Kube:
         timeout: float = _TIMEOUT,
     ) -> Raw:
         data = None if body is None else orjson.dumps(body)
+        headers = {"Content-Type": content_type, "Accept": accept}
+        return _answer(await self._ask(method, path, params, headers, timeout, data), self.server)
+
+    async def _ask(
+        self,
+        method: str,
+        path: str,
+        params: Mapping[str, str] | None,
+        headers: Mapping[str, str],
+        timeout: float,
+        data: bytes | None = None,
+    ) -> bytes:
+        async def once() -> single.Reply:
+            if method == "GET" and self._single_reads:
+                self._single_reads -= 1
+                return await single.get(self._access, f"{path}?{urlencode(params or {})}", headers["Accept"])
+            async with self._pool.exchange(
+                method, path, params, connect_within=timeout, headers=headers, data=data
+            ) as it:
+                date, retry_after = it.headers.get("Date", ""), it.headers.get("Retry-After", "")
+                return single.Reply(it.status, date, retry_after, await it.read())
+
         tries = _THROTTLED_TRIES
         while True:
             if method != "GET":
                 self.fence()
             try:
-                async with self._session.request(
-                    method,
-                    self.server + path,
-                    params=params,
-                    data=data,
-                    headers={"Content-Type": content_type, "Accept": accept},
-                    timeout=aiohttp.ClientTimeout(total=timeout),
-                ) as response:
-                    self.last_date = response.headers.get("Date", ""), time.time()
-                    text = await response.read()
-            except (aiohttp.ClientError, TimeoutError) as error:
+                async with asyncio.timeout(timeout):
+                    reply = await once()
+            except (OSError, SignInError) as error:
                 raise self._silence(error) from error
-            if response.ok:
-                return _answer(text, self.server)
-            if response.status != 429 or not (tries := tries - 1):
-                raise _refusal(response.status, text)
-            delay = response.headers.get("Retry-After", "")
-            await asyncio.sleep(min(int(delay), 5) if delay.isdigit() else 1)
+            self.last_date = reply.date, time.time()
+            if reply.status < 300:
+                return reply.body
+            if reply.status != 429 or not (tries := tries - 1):
+                raise _refusal(reply.status, reply.body)
+            await asyncio.sleep(min(int(reply.retry_after), 5) if reply.retry_after.isdigit() else 1)
 
     async def get(self, path: str, **params: str) -> Raw:
         return await self.request("GET", path, params=params)
@@ -199,9 +205,12 @@ class Kube:
 
     async def pages(self, path: str, *, accept: str = JSON, **params: str) -> AsyncIterator[Raw]:
         """One consistent listing, a page at a time, so that it is never in memory whole."""
-        params = {"limit": str(_PAGE)} | params
+        limit = _FIRST_PAGE
         while True:
-            page = await self.request("GET", path, params=params, accept=accept, timeout=60)
+            text = await self._ask("GET", path, {"limit": str(limit)} | params, {"Accept": accept}, 60)
+            limit = max(1, min(limit * _PAGE_BYTES // max(len(text), 1), _LONGEST_PAGE))  # large objects, short pages
+            page = _answer(text, self.server)
+            del text
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -212,30 +221,24 @@ class Kube:
 
     async def stream(self, path: str, **params: str) -> AsyncIterator[bytes]:
         """The body of a long answer, such as a watch or a log, as it arrives."""
-        timeout = aiohttp.ClientTimeout(sock_connect=_TIMEOUT)
         try:
-            async with self._session.get(self.server + path, params=params, timeout=timeout) as response:
+            async with self._pool.exchange("GET", path, params, connect_within=_TIMEOUT) as response:
                 if not response.ok:
                     raise _refusal(response.status, await response.read())
                 async for chunk in response.content.iter_any():
                     yield chunk
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (OSError, SignInError) as error:
             raise self._silence(error) from error
 
     def websocket(self, path: str, params: list[tuple[str, str]], protocol: str) -> Any:
         """An async context manager for an exec session."""
         self.fence()
-        return self._session.ws_connect(self.server + path, params=params, protocols=[protocol])
+        return self._pool.session.ws_connect(self.server + path, params=params, protocols=[protocol])
 
     def _silence(self, error: Exception) -> ApiError:
-        if isinstance(error, _NoCredentials):
+        if isinstance(error, SignInError):
             return ApiError(0, str(error), "NoCredentials")
         return ApiError(0, f"the API server at {self.server} does not answer: {str(error) or 'timed out'}")
-
-
-def _is_proxied(server: str) -> bool:
-    url = urlsplit(server)
-    return url.scheme in getproxies() and not proxy_bypass(url.hostname or "")
 
 
 def decode(text: bytes) -> Raw:
