@@ -122,11 +122,11 @@ class Kube:
         self._single_reads = 0
         return Pool(self._access)
 
-    def new_session(self) -> "aiohttp.ClientSession":
+    def new_session(self, *middlewares: "aiohttp.ClientMiddlewareType") -> "aiohttp.ClientSession":
         """A session that trusts the server and signs each request with current credentials."""
         from qex.kube.pool import new_session
 
-        return new_session(self._access)
+        return new_session(self._access, *middlewares)
 
     async def request(
         self,

@@ -15,7 +15,7 @@ class _NoCredentials(aiohttp.ClientConnectionError, SignInError):
     """So that all who use a session try again, as they would after a lost connection."""
 
 
-def new_session(access: Access) -> aiohttp.ClientSession:
+def new_session(access: Access, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
     async def sign(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         try:
             if authorization := await access.authorization():
@@ -34,7 +34,7 @@ def new_session(access: Access) -> aiohttp.ClientSession:
         headers=access.headers,
         proxy=access.proxy,
         trust_env=access.proxied,  # it costs a turn in a thread for each request
-        middlewares=(sign,),
+        middlewares=(*middlewares, sign),
     )
 
 
