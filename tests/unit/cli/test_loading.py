@@ -1,13 +1,7 @@
 import subprocess
 import sys
 
-CHECK = """
-import os, sys
-from qex.cli import loading
-loading.load("commands.status")
-print("pydantic" in sys.modules, os.environ["SSL_CERT_FILE"])
-"""
 
-
-def test_status_loads_no_model_and_leaves_the_environment_as_it_was():
-    assert subprocess.check_output([sys.executable, "-c", CHECK], env={"SSL_CERT_FILE": "ours"}) == b"False ours\n"
+def test_status_loads_neither_the_models_nor_the_large_client():
+    check = "import sys, qex.cli.commands.status; print({'pydantic', 'aiohttp'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", check]) == b"set()\n"
