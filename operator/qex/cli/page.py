@@ -7,6 +7,7 @@ tables take many seconds over 10,000 rows.
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions
@@ -24,9 +25,15 @@ _LONGEST_PROSE = 120
 _NARROWEST = 20
 
 
+@lru_cache(maxsize=1024)  # most cells of a long table are repeats
 def _segment(part: Part) -> Segment:
     text, style = (part, "") if isinstance(part, str) else part
     return Segment(printable(text), Style.parse(style) if style else None)
+
+
+@lru_cache(maxsize=1024)
+def _padded(cell: Segment, width: int) -> Segment:
+    return Segment(cell.text + " " * (width - cell_len(cell.text)) + _GAP, cell.style)
 
 
 def fitted(text: str, width: int) -> str:
@@ -72,18 +79,14 @@ class Page:
         """On a terminal the last column is cut to fit. `lead` goes before the first row, and indents the others."""
         cells = [[_segment((heading, "bold")) for heading in headings]] * bool(headings)
         cells += [[_segment(part) for part in row] for row in rows]
-        widths = [max(cell_len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+        widths = [max(map(cell_len, {cell.text for cell in column})) for column in zip(*cells, strict=True)]
         margin = _segment(lead)
         room = self.width and max(self.width - margin.cell_length - sum(w + len(_GAP) for w in widths[:-1]), 8)
         for row in cells:
             row[-1] = Segment(fitted(row[-1].text, room) if room else row[-1].text, row[-1].style)
             while len(row) > 1 and not row[-1].text:
                 row.pop()
-            padded = [
-                Segment(cell.text + " " * (width - cell_len(cell.text)) + _GAP, cell.style)
-                for cell, width in zip(row[:-1], widths, strict=False)
-            ]
-            self.lines.append([margin, *padded, row[-1]])
+            self.lines.append([margin, *map(_padded, row[:-1], widths), row[-1]])
             margin = Segment(" " * margin.cell_length)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:

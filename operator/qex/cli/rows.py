@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from qex.api.durations import parse_time
 from qex.api.quantities import parse_quantity, readable
@@ -14,7 +15,12 @@ from qex.kube.client import Raw
 def amount(job: Raw, field: str, resource: str) -> str:
     """Of `claim`, `usage` or `peak`."""
     text = (status_of(job).get(field) or {}).get(resource)
-    return readable(resource, parse_quantity(resource, text)) if text else "-"
+    return _readable(resource, text) if text else "-"
+
+
+@lru_cache(maxsize=1024)
+def _readable(resource: str, text: str) -> str:
+    return readable(resource, parse_quantity(resource, text))
 
 
 def age(job: Raw, now: float) -> str:
