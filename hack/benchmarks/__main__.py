@@ -2,6 +2,7 @@ import argparse
 from importlib import import_module
 
 PARTS = {
+    "commands": "qex status, list and why against kubectl, with 10,000 jobs (4 minutes)",
     "planner": "one pass of the planner",
     "simulation": "a synthetic build day under each policy",
     "speed": "qex against plain Jobs (10 minutes)",

@@ -77,7 +77,6 @@ def prepared(build):
     world.settle()
     jobs = world.snapshot.jobs
     world.end(next(job.name for job in jobs.values() if job.status.phase == "Running"))
-    world.snapshot.unfinished = {key: job for key, job in jobs.items() if job.status.finished_at is None}
     assert any(update.job.status.phase == "Starting" for update in world.decide().updates.values())
     return world
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
-from qex.api.durations import Duration, Time
 from qex.api.queue import BackendName
 from qex.api.reasons import Answer, Phase, Reason
 from qex.api.sizes import Amounts, Bytes
+from qex.api.time_fields import Duration, Time
 
 MAX_OUTPUTS = 64
 
@@ -133,7 +133,7 @@ class JobStatus(Record):
     claim_source: (
         Annotated[
             dict[str, Literal["Job", "Profile", "Learned", "Measured", "Queue", "Grown"]],
-            Field(max_length=32),
+            Field(max_length=64),
         ]
         | None
     ) = None
@@ -183,6 +183,8 @@ class JobStatus(Record):
     dependencies: tuple[Link, ...] = Field((), max_length=512, json_schema_extra=keyed_by("name"))
     """The objects that `needs` and `after` were bound to."""
     duplicate_of: Link | None = None
+    bound_by: Short | None = None
+    """This job's own UID when those were bound. After a restore from backup it differs, and they are bound again."""
     hold: Hold | None = None
     """Time spent waiting for releases, which is not queue time."""
     landed: Landed | None = None

@@ -25,6 +25,7 @@ FINAL = frozenset(Phase) - ACTIVE - {Phase.QUEUED, Phase.AWAITING_RELEASE}
 
 class Reason(StrEnum):
     # Why a job waits. Where several hold, the first is shown.
+    OVERLOADED = "Overloaded"
     INVALID = "Invalid"
     NO_QUEUE = "NoQueue"
     NOT_ALLOWED = "NotAllowed"

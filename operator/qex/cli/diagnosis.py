@@ -8,8 +8,7 @@ from qex.api.job import Job
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL, WAITING, Reason
 from qex.cli.replay import Picture
-from qex.planner import waits
-from qex.planner.waits import Wait
+from qex.planner.waits import Line, Lock, QuotaLine, RoomLine, SlotLine, Wait
 
 _OTHER_JOBS = (Reason.DEPENDENCY, Reason.DUPLICATE)
 _OF_MACHINES = (Reason.PEER, Reason.MACHINE, Reason.PRESSURE)
@@ -39,17 +38,17 @@ class Diagnosis:
         self._jobs = picture.store.jobs.objects
         self._queues = picture.store.queues.objects
         self._operator_runs = operator_runs
-        self._plan = picture.replay(now)
+        self._plan, self._waits = picture.replay(now)
 
     def queue_of(self, job: Job) -> Queue | None:
         return self._queues.get(("", job.queue_name))
 
     def is_vague(self, job: Job) -> bool:
         """Whether the status of a queued job leaves the answer to the planner."""
-        status, wait = job.status, self._plan.waits.get(job.key)
+        status, wait = job.status, self._waits.get(job.key)
         if status.phase not in WAITING or status.reason is Reason.RELEASE or not self.queue_of(job):
             return False
-        vague = None, waits.far_back(job.queue_name), wait and wait.far_back
+        vague = None, RoomLine(job.queue_name).far_back, wait and wait.line and wait.line.far_back
         return not self._operator_runs or job.current_message in vague
 
     def chain(self, key: Key) -> list[Job]:
@@ -86,11 +85,11 @@ class Diagnosis:
     def _said(self, job: Job) -> tuple[Reason | None, str]:
         if not self.is_vague(job):
             return job.status.reason, job.status.message
-        wait = self._plan.waits.get(job.key)
+        wait = self._waits.get(job.key)
         if (wait is None or wait.reason in _OF_ROOM) and (earlier := self._held_by_a_machine(job)):
             return earlier.status.reason, f"As for earlier job {earlier.name}: {earlier.status.message}"
         if wait:
-            wait = wait.then or wait
+            wait = wait.lasting
             return wait.reason, wait.message
         decided = self._plan.updates.get(job.key)
         if decided and decided.job.status.phase in FINAL:
@@ -108,21 +107,29 @@ class Diagnosis:
                 return other
         return None
 
-    def _line_of(self, job: Job) -> tuple[str, ...] | None:
-        if wait := self._plan.waits.get(job.key):
-            return wait.line or (("room", job.queue_name) if wait.reason is Reason.WAITS_FOR_IDLE else None)
-        return ("room", job.queue_name) if job.status.reason in _OF_MACHINES else None
+    def _line_of(self, job: Job) -> Line | None:
+        if wait := self._waits.get(job.key):
+            return wait.line or (RoomLine(job.queue_name) if wait.reason is Reason.WAITS_FOR_IDLE else None)
+        return RoomLine(job.queue_name) if job.status.reason in _OF_MACHINES else None
 
     def _place(self, job: Job) -> Place | None:
         if not (line := self._line_of(job)):
             return None
         others = [each for each in self._jobs.values() if each.status.phase in WAITING and self._line_of(each) == line]
         ahead = sum(each.rank < job.rank for each in others)
-        what = {"room": "room in Queue", "slot": "a slot of Profile"}.get(line[0], "lock")
-        return Place(ahead + 1, len(others), f"{what} {line[-1]}")
+        match line:
+            case Lock(name):
+                what = f"lock {name}"
+            case SlotLine(_, profile):
+                what = f"a slot of Profile {profile[1]}"
+            case QuotaLine(_, namespace):
+                what = f"the quota of namespace {namespace}"
+            case _:
+                what = f"room in Queue {line.queue}"
+        return Place(ahead + 1, len(others), what)
 
     def _holders(self, job: Job, reason: Reason | None) -> Iterator[Job]:
-        wait = self._plan.waits.get(job.key)
+        wait = self._waits.get(job.key)
         for other in self._jobs.values():
             if (other.status.phase in ACTIVE or other.status.keeps_locks) and _is_in_the_way(other, job, reason, wait):
                 yield other
@@ -130,11 +137,11 @@ class Diagnosis:
 
 def _is_in_the_way(other: Job, job: Job, reason: Reason | None, wait: Wait | None) -> bool:
     admission, line = other.status.admission, wait.line if wait else None
-    if reason is Reason.LOCK and line:
-        return line[2] in other.spec.locks and line[1] == (other.queue_name if line[0] == "queue" else other.namespace)
+    if isinstance(line, Lock):
+        return line.name in other.spec.locks and (line.queue == other.queue_name or line.namespace == other.namespace)
     if other.status.phase not in ACTIVE or admission is None:
         return False
-    if reason is Reason.NO_SLOT and line:
-        return (other.namespace, admission.profile) == (job.namespace, line[2])
+    if isinstance(line, SlotLine):
+        return (other.namespace, admission.profile) == line.profile
     same_queue = other.queue_name == job.queue_name
     return same_queue if reason in _OF_ROOM else reason is Reason.PEER and not same_queue

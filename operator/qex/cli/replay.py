@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from qex.api.base import Key
@@ -18,10 +18,14 @@ from qex.controller.parsing import assemble
 from qex.controller.store import Shelf, Store
 from qex.kube.client import ApiError
 from qex.kube.secrets import Secrets
-from qex.planner import launches
+from qex.planner.capacity.catalog import template_of
 from qex.planner.decisions import Plan
-from qex.planner.needs import template_of
-from qex.planner.plan import plan
+from qex.planner.index.updates import Changes
+from qex.planner.lifecycle import launches
+from qex.planner.plan import Planner
+from qex.planner.pod_rules import PodRules
+from qex.planner.tracked import Tracked
+from qex.planner.waits import Wait
 from qex.planner.workloads import Role, Site, State, Tag, Workload
 
 _FROM_HISTORY = ("Learned", "Measured")
@@ -35,12 +39,14 @@ class Picture:
     """It has the jobs of every namespace."""
     nodes: Site | None = None
 
-    def replay(self, now: float) -> Plan:
+    def replay(self, now: float) -> tuple[Plan, dict[Key, Wait]]:
         snapshot = self.store.snapshot({backend: self._site(backend) for backend in BackendName})
         snapshot.queues = {key: self._as_far_as_seen(queue) for key, queue in snapshot.queues.items()}
-        snapshot.jobs = {key: self._sized(job) for key, job in snapshot.jobs.items()} | dict(self._unseen_heads())
-        snapshot.unfinished = None
-        return plan(snapshot, now)
+        jobs = {key: self._sized(job) for key, job in snapshot.jobs.items()} | dict(self._unseen_heads())
+        snapshot.jobs, planner = Tracked(), Planner()
+        snapshot.jobs.update(jobs)
+        decided = planner.begin(snapshot, now, Changes()).run()
+        return decided, {key: wait for key in jobs if (wait := planner.index.exact_wait(key))}
 
     def _site(self, backend: BackendName) -> Site:
         if backend is BackendName.KUBERNETES and self.nodes:
@@ -130,7 +136,10 @@ async def take_picture(session: Session, namespace: str) -> Picture:
 async def add_nodes(session: Session, picture: Picture) -> None:
     """It lists every Pod, so it is done only if the answer turns on it."""
     backend = KubernetesBackend(Surroundings(session.kube, Secrets(session.kube, ()), "", lambda: None))
-    with suppress(ApiError):
-        for mirror in backend.mirrors:
+    for mirror in backend.mirrors:
+        with suppress(ApiError):
             await mirror.relist(session.kube)
-        picture.nodes = backend.site()
+    if all(mirror.listed for mirror in backend.mirrors[:2]):
+        site = backend.site()
+        rules = {namespace: replace(each, prompt=True) for namespace, each in site.rules.items()}
+        picture.nodes = replace(site, rules=rules, default_rules=PodRules(site.default_rules.additions))

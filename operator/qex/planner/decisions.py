@@ -1,8 +1,7 @@
-"""What a pass decides. Nothing here has happened yet."""
+"""What a pass decides, as the controller gets it. Nothing here has happened yet."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from qex.api.base import Key, Resource
 from qex.api.job import Job
@@ -12,9 +11,7 @@ from qex.api.release_target import ReleaseTarget
 from qex.planner.history import Past
 from qex.planner.launch import Launch
 from qex.planner.outside import Questions
-from qex.planner.sizing import Size
 from qex.planner.snapshot import Carry
-from qex.planner.waits import Wait
 from qex.planner.workloads import Workload
 
 
@@ -35,6 +32,13 @@ class Stop:
 
 @dataclass(frozen=True, slots=True)
 class Remove:
+    workload: Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Protect:
+    """It has a job now, so no autoscaler may drain it."""
+
     workload: Workload
 
 
@@ -81,6 +85,8 @@ class Create:
 @dataclass(frozen=True, slots=True)
 class Delete:
     job: Job
+    basis: tuple[Resource, ...]
+    """It lapses if one of these is edited or replaced first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +111,7 @@ class Event:
 
 
 Action = (
-    (Start | HandOver | Stop | Remove | SetReleases)
+    (Start | HandOver | Stop | Remove | Protect | SetReleases)
     | (Register | Deregister | PollSoon | SetFinalizer)
     | (Create | Delete | Notify | Learn | Event)
 )
@@ -119,18 +125,9 @@ class Update:
     binding: bool = False
     """It holds only once it is stored. Any other holds at once, and is written when there is time."""
     rests_on: set[Key] = field(default_factory=set)
-    """Jobs whose ending in this same pass must be stored first."""
+    """Jobs whose binding updates, of this pass or still being written, must be stored first."""
     then: list[Action] = field(default_factory=list)
     """To do once it holds."""
-
-
-class Explanation(NamedTuple):
-    """A job whose status does not say why it waits. `statuses.explained` gives the one that does."""
-
-    job: Job
-    wait: Wait
-    size: Size | None
-    queue: str
 
 
 @dataclass(slots=True)
@@ -152,11 +149,14 @@ class Plan:
     statuses: dict[str, Resource] = field(default_factory=dict)
     """Objects of the other kinds whose status changes, by uid."""
     actions: list[Action] = field(default_factory=list)
-    waits: dict[Key, Wait] = field(default_factory=dict)
-    """The exact reason of every job that stays queued, in queue order."""
-    explanations: list[Explanation] = field(default_factory=list)
+    explanations: list[Job] = field(default_factory=list)
+    """Jobs whose new status only says why they wait."""
     probes: dict[str, ProbeWish] = field(default_factory=dict)
     """By the target's uid."""
     wake_at: float | None = None
     """The next deadline."""
+    more: bool = False
+    """Work was put off, so the next pass should follow at once."""
+    failures: list[tuple[Resource, Exception]] = field(default_factory=list)
+    """What nobody foresaw, each confined to one object."""
     carry: Carry = field(default_factory=Carry)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from qex.api.job import GitHubJob
 
@@ -25,7 +26,7 @@ class Registration:
     busy: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RepositoryView:
     """The last answered poll of one repository. An unanswered one changes only `problem`."""
 
@@ -37,6 +38,10 @@ class RepositoryView:
     """By id: those that are queued or in progress, and the followed ones whatever their state."""
     problem: str | None = None
     rate_limited_until: float | None = None
+
+    @cached_property
+    def jobs_by_runner(self) -> Mapping[str, WorkflowJob]:
+        return {job.runner: job for job in self.jobs.values() if job.runner}
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from qex.api.base import Key
+from qex.api.base import Key, Resource
 from qex.api.job import Job
 from qex.api.pool import Pool
 from qex.api.profile import Profile
@@ -11,7 +12,12 @@ from qex.api.queue import BackendName, Queue
 from qex.api.release_target import ReleaseTarget
 from qex.planner.history import Past, Run
 from qex.planner.outside import Observation, RepositoryView
-from qex.planner.workloads import Site
+from qex.planner.tracked import Tracked
+from qex.planner.workloads import Site, Workload
+
+R = TypeVar("R", bound=Resource)
+
+_FIELDS = {Queue.kind: "queues", Profile.kind: "profiles", Pool.kind: "pools", ReleaseTarget.kind: "targets"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,24 +36,36 @@ class Unwritable:
     until: float
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why a Pod was not created or was turned away, which holds back the Pods like it."""
+
+    cause: str
+    until: float
+    quota_version: str | None = None
+    """If a ResourceQuota refused it. Any other version may take one."""
+
+
+@dataclass(frozen=True, slots=True)
 class Carry:
     """What one pass hands to the next. A restart loses it at no cost but a little time."""
 
-    idle_since: dict[str, float] = field(default_factory=dict)
+    idle_since: Mapping[str, float] = field(default_factory=dict)
     """By Queue."""
+    refusals: Mapping[Key, Refusal] = field(default_factory=dict)
+    """By namespace and claim."""
+    spent_since: Mapping[str, float] = field(default_factory=dict)
+    """GitHub runners that have done their job and still run."""
     runners_named: int = 0
-    tidied_at: float = 0
     usage_noted_at: float = 0
-    landing: set[Key] = field(default_factory=set)
-    """Finished jobs whose baselines are still to be fetched."""
 
 
 @dataclass(slots=True)
 class Snapshot:
-    jobs: Mapping[Key, Job] = field(default_factory=dict)
-    unfinished: Mapping[Key, Job] | None = field(default=None, kw_only=True)
-    """Those of `jobs` that have no final phase, if the caller keeps them apart. It saves reading the others."""
+    jobs: Tracked[Key, Job] = field(default_factory=Tracked)
+    """A key is set again when its entry in `unreadable`, `unwritable` or `writing` changes."""
+    writing: Collection[Key] = ()
+    """Jobs that are shown as an earlier pass decided, though that is not known to be stored yet."""
     queues: Mapping[Key, Queue] = field(default_factory=dict)
     profiles: Mapping[Key, Profile] = field(default_factory=dict)
     pools: Mapping[Key, Pool] = field(default_factory=dict)
@@ -56,17 +74,25 @@ class Snapshot:
     """By uid."""
     unwritable: Mapping[str, Unwritable] = field(default_factory=dict)
     """By uid."""
+    unwritable_namespaces: Mapping[str, str] = field(default_factory=dict)
+    """Why no status can be written there for now."""
+    slow_namespaces: Collection[str] = ()
+    """Where writes take long, so that an admission would hold room for nothing."""
+    overload: str | None = None
+    """What the operator leaves undone, if there are more jobs than it supports."""
 
     sites: Mapping[BackendName, Site] = field(default_factory=dict)
     """The backends that this operator serves."""
     default_backend: BackendName = BackendName.KUBERNETES
-    history: Mapping[Key, Past] = field(default_factory=dict)
+    history: Tracked[Key, Past] = field(default_factory=Tracked)
     """By namespace and lineage."""
     measured: Mapping[str, Run] = field(default_factory=dict)
     """What each workload has used so far, by its name."""
 
     repositories: Mapping[Key, RepositoryView] = field(default_factory=dict)
     """By Pool."""
+    github_runners: Mapping[str, Workload] = field(default_factory=dict)
+    """By name: those of which the operator knows more than their backend does."""
     retiring: Collection[str] = ()
     """GitHub runners that are being deregistered."""
     unretirable: Collection[str] = ()
@@ -76,3 +102,9 @@ class Snapshot:
 
     runner_prefix: str = "qex-"
     carry: Carry = field(default_factory=Carry)
+
+    def of_kind(self, resource: R) -> Mapping[Key, R]:
+        return getattr(self, _FIELDS[resource.kind])  # type: ignore[no-any-return]
+
+    def backend_of(self, queue: Queue | None) -> BackendName:
+        return (queue and (queue.spec.backend or queue.status.backend)) or self.default_backend

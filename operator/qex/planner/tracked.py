@@ -1,6 +1,6 @@
 """A map that remembers which keys have changed, so that a reader need not look at the others."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Collection, Iterator, MutableMapping
 from typing import TypeVar
 
 K = TypeVar("K")
@@ -17,6 +17,9 @@ class Tracked(MutableMapping[K, V]):
         self.get = self._entries.get  # type: ignore[method-assign]
         self.items = self._entries.items  # type: ignore[method-assign]
         self.values = self._entries.values  # type: ignore[method-assign]
+
+    def peek_changes(self) -> Collection[K]:
+        return self._changed.keys()
 
     def take_changes(self) -> list[K]:
         """The keys that were set or deleted since the last call."""
@@ -39,6 +42,9 @@ class Tracked(MutableMapping[K, V]):
 
     def __iter__(self) -> Iterator[K]:
         return iter(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
 
     def __len__(self) -> int:
         return len(self._entries)

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from qex.planner.tracked import Tracked
 from qex.planner.workloads import Cause, Ending, Sample, Site, State, Workload
 
 
 class Backend:
     def __init__(self, machines):
         self.machines = {each.name: each for each in machines}
-        self.workloads = {}
+        self.workloads = Tracked()
+        self.rules = {}
         self.launches = {}
         """The last launch or hand-over of each workload."""
         self.releases = {}
@@ -20,7 +22,8 @@ class Backend:
         self._removed = set()
 
     def site(self):
-        return Site(self.machines, self.workloads, self.problem, Sample(self.uses, self.health, self.sample_problem))
+        sample = Sample(self.uses, self.health, self.sample_problem)
+        return Site(self.machines, self.workloads, self.problem, sample, self.rules)
 
     def change(self, name, **changes):
         self.workloads[name] = replace(self.workloads[name], **changes)

@@ -13,17 +13,16 @@ from qex.api.queue import BackendName, Queue
 from qex.api.reasons import FINAL, Phase
 from qex.api.release_target import ReleaseTarget
 from qex.planner import decisions as do
-from qex.planner import statuses
 from qex.planner.history import Past, Run
 from qex.planner.outside import Observation
-from qex.planner.plan import plan
+from qex.planner.plan import Planner, plan
 from qex.planner.snapshot import Carry, Snapshot
 from qex.planner.workloads import Cause, Ending, Role, State
 from support.planning.backend import Backend
 from support.planning.builders import START, amounts, key_of, machine, sizes
 from support.planning.github import Repository
 
-_REPEATED = (do.Stop, do.HandOver, do.SetReleases, do.PollSoon, do.Remove)
+_REPEATED = (do.Stop, do.HandOver, do.SetReleases, do.Protect, do.PollSoon, do.Remove)
 """The planner asks for these again until they have happened."""
 
 
@@ -32,9 +31,8 @@ class World:
         self.now = START
         self.backend = Backend([machine()] if machines is None else machines)
         self.github = Repository()
-        self.snapshot = Snapshot(
-            default_backend=BackendName(backend), unreadable={}, unwritable={}, history={}, measured={}
-        )
+        self.snapshot = Snapshot(default_backend=BackendName(backend), unreadable={}, unwritable={}, measured={})
+        self.planner = Planner()
         self.snapshot.unretirable = set()
         self.stores = {
             Job: self.snapshot.jobs,
@@ -134,7 +132,7 @@ class World:
     def restart(self, down=0):
         """The operator is away for that long, and forgets all that is not stored."""
         self.now += down
-        self.snapshot.carry = Carry()
+        self.snapshot.carry, self.planner = Carry(), Planner()
         self.snapshot.observations.clear()
         self._settled = False
 
@@ -175,6 +173,13 @@ class World:
     def events(self, reason):
         return [event.message for event in self.did(do.Event) if event.reason == reason]
 
+    @property
+    def waits(self):
+        """The exact wait of each queued job as of the last pass, in order of priority and submission."""
+        index = self.planner.index
+        entries = sorted(index.entries.values(), key=lambda each: (-each.job.spec.priority, each.place))
+        return {each.job.key: wait for each in entries if (wait := index.exact_wait(each.job.key))}
+
     def launch(self, name):
         return self.backend.launches[self[name].runner]
 
@@ -186,29 +191,32 @@ class World:
 
     # The loop
 
-    def decide(self):
-        """One pass, not carried out."""
+    def look(self):
         snapshot = self.snapshot
         snapshot.sites = {snapshot.default_backend: self.backend.site()}
         snapshot.repositories = {key: self.github.view for key, pool in snapshot.pools.items() if pool.spec.github}
-        return plan(snapshot, self.now)
+        return snapshot
+
+    def decide(self):
+        """One pass of a planner that knows only the snapshot, not carried out."""
+        return plan(self.look(), self.now)
 
     def step(self):
         """One pass, carried out. Says whether it changed anything."""
-        decided = self.last_plan = self.decide()
+        decided = self.last_plan = self.planner.plan(self.look(), self.now)
         self.snapshot.carry = decided.carry
-        explained = [statuses.explained(each, self.now) for each in decided.explanations]
-        written = [*(update.job for update in decided.updates.values()), *explained, *decided.statuses.values()]
+        updated = [update.job for update in decided.updates.values()]
+        written = [*updated, *decided.explanations, *decided.statuses.values()]
         for resource in written:
             self.store(resource)
         actions = [*(action for update in decided.updates.values() for action in update.then), *decided.actions]
         for action in actions:
             self._perform(action)
         self.actions += actions
-        return bool(written) or not all(isinstance(action, _REPEATED) for action in actions)
+        return bool(written) or decided.more or not all(isinstance(action, _REPEATED) for action in actions)
 
     def settle(self):
-        for _ in range(100):
+        for _ in range(100 + len(self.snapshot.jobs) // 50):
             if not self.step() | self.backend.step(self.now):
                 self._settled = True
                 return
@@ -232,8 +240,10 @@ class World:
 
     def _create(self, resource):
         if resource.key not in self.stores[type(resource)]:
-            uid = f"uid-{next(self._versions)}"
-            self.put(resource.but(metadata=resource.metadata.but(uid=uid, creation_timestamp=int(self.now))))
+            version = next(self._versions)
+            metadata = resource.metadata.but(uid=f"uid-{version}", creation_timestamp=int(self.now))
+            resource = resource.with_status(order=version) if isinstance(resource, Job) else resource
+            self.put(resource.but(metadata=metadata))
 
     def _perform(self, action):
         jobs = self.snapshot.jobs
@@ -264,7 +274,7 @@ class World:
             case do.Create(job):
                 self._create(job)
             case do.Delete(job):
-                del jobs[job.key]
+                jobs.pop(job.key, None)
             case do.Notify(job):
                 self.store(jobs[job.key].with_status(notify=False))
             case do.Learn(lineage, lesson):

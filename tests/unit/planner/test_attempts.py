@@ -5,6 +5,7 @@ import pytest
 from qex.api.job import Job
 from qex.api.reasons import Reason
 from qex.planner.decisions import Notify, Start
+from qex.planner.pod_rules import PodRules
 from qex.planner.workloads import Cause, Problem
 from support.planning.builders import amounts, machine
 from support.planning.world import World
@@ -171,6 +172,7 @@ def test_an_unschedulable_or_refused_pod_queues_again_behind_a_growing_delay(wor
     for delay in (2, 4):
         if reason == "Quota":
             world.finish("a", None, Cause.QUOTA, message="no room")
+            world.backend.rules["ci"] = PodRules(quota_version=str(delay))
         else:
             world.change("a", problem=Problem(Reason.UNSCHEDULABLE, "no room"))
             world.wait(600)

@@ -57,7 +57,7 @@ def test_jobs_of_one_second_keep_their_order_through_edits_and_restarts(world):
     world.snapshot.jobs.update(jobs)
     world.restart()
     world.settle()
-    assert [name for _, name in world.last_plan.waits] == ["c", "a", "b"]
+    assert [name for _, name in world.waits] == ["c", "a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -280,11 +280,12 @@ def test_a_pool_and_its_profile_count_their_runners_and_jobs():
     assert [(each.slot, each.busy) for each in world.status(Pool, "small").runners] == [(1, True), (2, False)]
 
 
-def test_a_runner_on_a_lost_machine_holds_its_pool():
+def test_a_runner_on_a_lost_machine_is_replaced_and_is_no_fault_of_its_pool():
     world = pooled()
     (runner,) = world.runners()
     world.change(runner.name, lost_since=world.now)
-    assert "stopped answering" in world.condition("Ready", Pool, "small").message
+    assert [each.stopping for each in world.runners()] == [True, False]
+    assert world.status(Pool, "small").backoff is None
 
 
 def test_a_cold_start_whose_image_cannot_be_pulled_holds_its_pool():

@@ -67,7 +67,7 @@ class WatchedWorld(World):
 
     def _check_passing(self, job, queue):
         """Every job here claims CPU, so nothing may pass a job for which room is kept."""
-        for key, wait in self.last_plan.waits.items():
+        for key, wait in self.waits.items():
             other = self.snapshot.jobs[key]
             if other.queue_name == queue.name and _rank(other) < _rank(job) and wait.reason in ROOM_REASONS:
                 if "Idle runners" in wait.message:
@@ -154,7 +154,7 @@ def drain(world):
 def waits_for_a_name_that_never_came(world, job, depth=0):
     if job.status.reason is Reason.DEPENDENCY_MISSING:
         return True
-    blocker = world.get(Job, world.last_plan.waits[job.key].blocker[1])
+    blocker = world.get(Job, world.waits[job.key].blockers[0][1])
     return depth < 50 and waits_for_a_name_that_never_came(world, blocker, depth + 1)
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from qex.api.release_target import ReleaseTarget
-from qex.planner.results import parse_outputs
+from qex.planner.decisions import Event
+from qex.planner.lifecycle.outputs import parse_outputs
 from support.planning.releases import APP, COMMIT, ENGINE, acknowledge, built, handout, row, target
 from support.planning.world import World
 
@@ -168,7 +169,12 @@ def test_a_hold_is_reported_when_it_begins_and_now_and_then(world, style, awaite
     acknowledge(world, "2.0.0")
     world.wait(3600)
     world.restart()
-    assert (world.events("Released"), len(world.events("ReleaseHold"))) == (["engine 2.0.0 is released."], 3)
+    released = {event.subject.name: event.message for event in world.did(Event) if event.reason == "Released"}
+    assert released == {
+        "app": "engine 2.0.0 is released.",
+        "engine": "Its work is released in engine 2.0.0, for job app.",
+    }
+    assert len(world.events("ReleaseHold")) == 3
 
 
 @pytest.mark.parametrize(
@@ -211,7 +217,8 @@ def test_a_job_between_attempts_gets_the_note_at_the_next(world):
 
 
 @pytest.mark.parametrize(
-    ("style", "draft", "why"), [("http", False, "pins unreleased"), ("human", False, ""), ("human", True, "spec.draft")]
+    ("style", "draft", "why"),
+    [("http", False, "pins unreleased"), ("human", False, "pins unreleased"), ("human", True, "pins")],
 )
 def test_a_job_is_told_whether_its_change_must_be_a_draft(world, style, draft, why):
     built(world, style, adoption="fast", draft=draft)
@@ -244,11 +251,14 @@ def test_a_draft_that_was_only_asked_for_is_left_to_a_person(world):
     assert (world.shown("app"), "up to a person" in world["app"].message) == ("Succeeded", True)
 
 
-def test_a_job_that_moves_a_pin_is_told_of_that_release_while_a_person_still_owes_another(world):
+def test_a_draft_with_a_probed_and_a_human_pin_runs_again_once_both_are_released(world):
     target(world, "human", name="docs", repository=None)
     world.submit("docs")
     built(world, outputs=VERSION, adoption="fast", needs=["engine", "docs"], consumes={"docs": "docs"})
     world.finish("docs")
     world.finish("app", outputs=CHANGE)
     world.probe("engine", "2.0.0")
-    assert (world["app"].attempts, handout(world)["note"].count("is released")) == (2, 1)
+    assert (world.shown("app"), "a person must upload" in world["app"].message) == ("AwaitingRelease", True)
+    world.edit_metadata("docs", annotations={"released.qex.dev/docs": "7"})
+    assert (world["app"].attempts, handout(world)["note"].count("is released")) == (2, 2)
+    assert not handout(world)["draft"]

@@ -4,6 +4,7 @@ import pytest
 
 from qex.api.job import Job
 from qex.api.pool import Pool
+from qex.planner.decisions import Protect
 from qex.planner.waits import EXACT_DEPTH
 from support.planning.github import SOURCE
 from support.planning.releases import built
@@ -11,7 +12,8 @@ from support.planning.world import World
 
 
 def decides_nothing(plan):
-    return not (plan.updates or plan.statuses or plan.explanations or plan.actions)
+    actions = [action for action in plan.actions if not isinstance(action, Protect)]  # a backend does that once
+    return not (plan.updates or plan.statuses or plan.explanations or actions)
 
 
 def test_a_pass_over_a_settled_snapshot_decides_nothing_even_after_a_restart():
@@ -89,7 +91,7 @@ def test_jobs_far_back_get_a_sentence_that_stays_true_and_the_plan_knows_the_res
     world = _deep(100, [{}])
     assert "Needs cpu 1" in world[f"j{3 + EXACT_DEPTH}"].message
     assert (world.shown("j99"), "`qex why` gives the exact blocker" in world["j99"].message) == ("Capacity", True)
-    assert "Needs cpu 1" in world.last_plan.waits["ci", "j99"].message
+    assert "Needs cpu 1" in world.waits["ci", "j99"].message
 
 
 def test_a_pass_changes_nothing_in_the_snapshot(world):

@@ -1,5 +1,6 @@
 """Answers one row: is the work that it stands for released?"""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 from qex.api import versions
@@ -9,16 +10,21 @@ from qex.api.names import RELEASED_ANNOTATION, RELEASED_FOR_TARGET_PREFIX
 from qex.api.reasons import Answer
 from qex.api.release_target import Probe, ReleaseTarget
 from qex.api.text import is_word, one_line
-from qex.planner.draft import Draft
 from qex.planner.outside import Observation
+from qex.planner.releases import targets
 from qex.planner.releases.landing import is_commit
-from qex.planner.releases.targets import Targets
+from qex.planner.steps import Ask, Decision, WakeAt
+from qex.planner.view import View
 
 
 class Finding(NamedTuple):
     answer: Answer
     message: str
     version: str = ""
+
+
+Inquiry = Generator[Decision, None, Finding]
+"""It asks the probes for what it lacks, and returns the finding."""
 
 
 def _released(version: str) -> Finding:
@@ -29,13 +35,13 @@ PENDING = Finding(Answer.NO_ANSWER_YET, "a machine is awaited, and its first pro
 _NOT_A_WORD = Finding(Answer.NOT_ANSWERED, "its acknowledgement is not one word. Acknowledge it again with a version.")
 
 
-def _unusable_target(draft: Draft, row: ReleaseRow, target: ReleaseTarget | None) -> Finding | None:
+def _unusable_target(view: View, row: ReleaseRow, target: ReleaseTarget | None) -> Finding | None:
     if not row.target:
         advice = "Mark one as default, or delete this job and apply it with one in consumes."
         return Finding(Answer.NOT_ANSWERED, f"the repository has no single ReleaseTarget to choose. {advice}")
     if target is None:
         return Finding(Answer.NOT_ANSWERED, f"ReleaseTarget {row.target} does not exist. Apply it.")
-    if unreadable := draft.snapshot.unreadable.get(target.uid):
+    if unreadable := view.snapshot.unreadable.get(target.uid):
         return Finding(Answer.NOT_ANSWERED, f"the ReleaseTarget cannot be read ({unreadable.error}).")
     return None
 
@@ -55,9 +61,9 @@ def _not_yet(what: str) -> Finding:
     return Finding(Answer.NOT_RELEASED, f"a machine is awaited, and {what}.")
 
 
-def for_awaited(draft: Draft, targets: Targets, job: Job, row: ReleaseRow) -> Finding:
-    target = targets.named(job.namespace, row.target)
-    if unusable := _unusable_target(draft, row, target):
+def for_awaited(view: View, job: Job, row: ReleaseRow) -> Inquiry:
+    target = view.snapshot.targets.get((job.namespace, row.target))
+    if unusable := _unusable_target(view, row, target):
         return unusable
     assert target is not None
     try:
@@ -74,8 +80,8 @@ def for_awaited(draft: Draft, targets: Targets, job: Job, row: ReleaseRow) -> Fi
         return _human_step(
             target, command, f" for {row.wanted}" + f", which {acknowledged} is not" * bool(acknowledged)
         )
-    targets.ask(target, job)
-    seen = targets.observation(target)
+    yield Ask(target.key, job.queue_name)
+    seen = targets.observation(view, target)
     if seen is None or seen.problem:
         return _unanswered(seen)
     version = next(filter(accepts, reversed(seen.versions)), None)
@@ -85,14 +91,14 @@ def for_awaited(draft: Draft, targets: Targets, job: Job, row: ReleaseRow) -> Fi
     return out_of_sight or _not_yet(f"no published version is {row.wanted}")
 
 
-def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, producer: Job | None) -> Finding:
-    work, target = row.work, targets.named(job.namespace, row.target)
+def for_dependency(view: View, job: Job, row: ReleaseRow, producer: Job | None) -> Inquiry:
+    work, target = row.work, view.snapshot.targets.get((job.namespace, row.target))
     # With the producer deleted, the waiting job is the only place left for an acknowledgement.
     annotations = (producer or job).metadata.annotations or {}
     acknowledged = annotations.get(RELEASED_FOR_TARGET_PREFIX + row.target, "").strip()
     if work and acknowledged:
         return _released(acknowledged) if is_word(acknowledged) else _NOT_A_WORD
-    if unusable := _unusable_target(draft, row, target):
+    if unusable := _unusable_target(view, row, target):
         return unusable
     assert target is not None
     if work is None:
@@ -108,12 +114,12 @@ def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, pr
     if probe is None:
         return _human_step(target, command) if work.landed else not_landed
     if work.landed is None and not work.version:
-        seen = targets.observation(target) if probe.github else None
+        seen = targets.observation(view, target) if probe.github else None
         return _unanswered(seen) if seen and seen.problem else not_landed
 
     commit = work.landed.commit if work.landed and not work.version and (probe.git or probe.github) else ""
-    targets.ask(target, job, commit=commit)
-    seen = targets.observation(target)
+    yield Ask(target.key, job.queue_name, commit=commit)
+    seen = targets.observation(view, target)
     if seen is None or seen.problem:
         return _unanswered(seen)
     if work.version:
@@ -124,7 +130,8 @@ def for_dependency(draft: Draft, targets: Targets, job: Job, row: ReleaseRow, pr
         return _by_commit(commit, seen)
     if probe.github and work.landing and not is_commit(work.landing):
         return not_landed if work.landing in seen.merges else PENDING
-    return _by_baseline(draft, row.target, work.landed, probe, seen, command)
+    yield WakeAt(work.landed.at + probe.interval)
+    return _by_baseline(view, row.target, work.landed, probe, seen, command)
 
 
 def _by_version(work: Work, probe: Probe, seen: Observation, command: str) -> Finding:
@@ -152,10 +159,10 @@ def _by_commit(commit: str, seen: Observation) -> Finding:
     return _released(version) if version else _not_yet(f"no release contains commit {commit}")
 
 
-def _by_baseline(draft: Draft, target: str, landed: Landed, probe: Probe, seen: Observation, command: str) -> Finding:
+def _by_baseline(view: View, target: str, landed: Landed, probe: Probe, seen: Observation, command: str) -> Finding:
     baseline = next((each.version for each in landed.baselines if each.target == target), None)
     if baseline is None:
-        if not draft.reached(landed.at + probe.interval):
+        if view.now < landed.at + probe.interval:
             return PENDING
         cause = "no probe answered within an interval of the landing, so qex cannot tell which version has the work"
         return Finding(Answer.NOT_ANSWERED, f"{cause}. `qex acknowledge {command}` settles it.")

@@ -8,15 +8,15 @@ from qex.api.job import Job
 from qex.api.job_status import ReleaseRow
 from qex.api.queue import Adoption
 from qex.api.reasons import Answer
-from qex.planner.draft import Draft
+from qex.planner.view import View
 
 
 def values(row: ReleaseRow) -> dict[str, str]:
     return {name: getattr(row, name) for name in VALUES}
 
 
-def adoption(draft: Draft, job: Job) -> Adoption:
-    policy, repository = draft.policy(job).adoption, job.spec.repository
+def adoption(view: View, job: Job) -> Adoption:
+    policy, repository = view.policy(job).adoption, job.spec.repository
     rules = (rule.adoption for rule in policy.repositories if repository and fnmatchcase(repository, rule.match))
     return job.spec.adoption or next(rules, policy.default)
 
@@ -26,20 +26,20 @@ def unreleased(job: Job) -> list[ReleaseRow]:
 
 
 def pins(job: Job) -> list[ReleaseRow]:
-    """The dependencies that keep the job's change request a draft. A person's step could take for ever."""
-    return [row for row in unreleased(job) if row.dependency and row.probed] if job.spec.repository else []
+    """The dependencies that keep the job's change request a draft."""
+    return [row for row in unreleased(job) if row.dependency] if job.spec.repository else []
 
 
-def note(draft: Draft, job: Job) -> str | None:
+def note(view: View, job: Job) -> str | None:
     rows = [row for row in job.status.releases if row.dependency]
     if job.status.moves_pin:
         rows = [row for row in rows if row.answer is Answer.RELEASED]
-    elif unreleased(job) or adoption(draft, job) is not Adoption.FAST:
+    elif unreleased(job) or adoption(view, job) is not Adoption.FAST:
         return None
     return "\n".join(f"{row.target} {row.version} is released. {row.instructions}" for row in rows) or None
 
 
-def text(draft: Draft, job: Job) -> str | None:
+def text(view: View, job: Job) -> str | None:
     if not job.status.releases and not job.spec.repository:
         return None
     content: dict[str, object] = {
@@ -49,6 +49,6 @@ def text(draft: Draft, job: Job) -> str | None:
         pinned = ", ".join(row.target for row in pins(job))
         why = f"it pins unreleased work of {pinned}" if pinned else "spec.draft asks for one" if job.spec.draft else ""
         content |= {"draft": bool(why), "draftReason": why}
-    if words := note(draft, job):
+    if words := note(view, job):
         content["note"] = words
     return json.dumps(content, indent=2)

@@ -1,13 +1,18 @@
 """When and where a job's work landed, and which version each of its targets had then."""
 
 import re
+from collections.abc import Generator
 
 from qex.api.job import COMMIT, Job
 from qex.api.job_status import Baseline, Landed, Work
+from qex.api.reasons import Phase
 from qex.api.release_target import ReleaseTarget
 from qex.api.text import is_word
-from qex.planner.draft import Draft
-from qex.planner.releases.targets import Targets
+from qex.planner import topics
+from qex.planner.index import groups
+from qex.planner.releases import targets
+from qex.planner.steps import Ask, Commit, Decision, Decisions, WakeAt, Watch
+from qex.planner.view import View
 
 _MEANINGFUL = ("branch", "commit", "changeRequest", "version")
 _MOST_BASELINES = 32
@@ -47,44 +52,57 @@ def open_change(job: Job) -> str:
     return "" if job.status.landed else output(job, "changeRequest") or output(job, "branch")
 
 
-def record(draft: Draft, targets: Targets, job: Job, its_targets: list[ReleaseTarget]) -> None:
-    """For a job that has succeeded."""
+def _targets_of(view: View, job: Job) -> list[ReleaseTarget]:
+    named = ((each.spec.consumes or {})[job.name] for each in view.members(groups.consumers(job.key)))
+    consumed = (view.snapshot.targets.get((job.namespace, name)) for name in named)
+    return [*targets.of_repository(view, job), *filter(None, consumed)]
+
+
+def record(view: View, job: Job) -> Decisions:
+    if job.status.phase is not Phase.SUCCEEDED or not (
+        job.spec.repository or view.index.members(groups.consumers(job.key))
+    ):
+        return
+    yield Watch(topics.targets(job.namespace))
+    if not (its_targets := _targets_of(view, job)):
+        return
     landing, landed = job.spec.landing or "", job.status.landed
     if landed is None or landed.landing != landing:
-        landed = _landed_by_its_own_word(draft, job)
+        landed = _landed_by_its_own_word(view, job)
     if change := open_change(job.with_status(landed=landed) if landed is not job.status.landed else job):
-        merges = (seen.merges.get(change) for target in its_targets if (seen := targets.observation(target)))
+        yield Watch(topics.observations(job.namespace))
+        merges = (seen.merges.get(change) for target in its_targets if (seen := targets.observation(view, target)))
         if merge := next(filter(None, merges), None):
-            landed = (landed or Landed(at=min(merge.at, draft.now))).but(commit=merge.commit)
+            landed = (landed or Landed(at=min(merge.at, view.now))).but(commit=merge.commit)
     if landed:
-        landed = _with_baselines(draft, targets, job, landed, its_targets)
+        landed = yield from _with_baselines(view, job, landed, its_targets)
     if landed is not job.status.landed:
-        draft.commit(job.with_status(landed=landed))
+        yield Commit(job.with_status(landed=landed))
 
 
-def _landed_by_its_own_word(draft: Draft, job: Job) -> Landed | None:
+def _landed_by_its_own_word(view: View, job: Job) -> Landed | None:
     if landing := job.spec.landing:
-        return Landed(at=draft.now, landing=landing, commit=landing if is_commit(landing) else "")
+        return Landed(at=view.now, landing=landing, commit=landing if is_commit(landing) else "")
     reported = job.status.outputs or {}
     if output(job, "commit") or not any(reported.get(name) for name in ("branch", "changeRequest", "commit")):
-        return Landed(at=job.status.finished_at or draft.now, commit=output(job, "commit"))
+        return Landed(at=job.status.finished_at or view.now, commit=output(job, "commit"))
     return None
 
 
 def _with_baselines(
-    draft: Draft, targets: Targets, job: Job, landed: Landed, its_targets: list[ReleaseTarget]
-) -> Landed:
+    view: View, job: Job, landed: Landed, its_targets: list[ReleaseTarget]
+) -> Generator[Decision, None, Landed]:
     """Only a fetch after the landing serves: an earlier one could miss a release that lacks the work."""
     for target in its_targets:
-        probe, seen = target.spec.probe, targets.observation(target)
+        probe, seen = target.spec.probe, targets.observation(view, target)
         known = [baseline.target for baseline in landed.baselines]
         if probe is None or target.name in known or len(known) >= _MOST_BASELINES:
             continue
         if seen and not seen.problem and landed.at - _ROUNDING <= seen.at <= landed.at + probe.interval:
             baseline = Baseline(target=target.name, version=seen.versions[-1] if seen.versions else "")
             landed = landed.but(baselines=(*landed.baselines, baseline))
-        elif not draft.reached(landed.at + probe.interval):
-            draft.plan.carry.landing.add(job.key)
-            wish = targets.wish(target, job)
-            wish.fresh_after = max(wish.fresh_after or 0, landed.at)
+        elif view.now < landed.at + probe.interval:
+            yield Ask(target.key, job.queue_name, fresh_after=landed.at)
+            yield Watch(topics.observations(job.namespace))
+            yield WakeAt(landed.at + probe.interval)
     return landed

@@ -1,0 +1,1 @@
+"""How large a job is, and whether there is room for it: budgets, machines, slots, quotas and locks."""

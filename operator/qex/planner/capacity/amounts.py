@@ -1,0 +1,25 @@
+"""Arithmetic on balances, which are signed."""
+
+from collections.abc import Mapping
+
+PODS = "pods"
+
+Balance = dict[str, int]
+
+
+def add(balance: Balance, amounts: Mapping[str, int], sign: int = 1) -> None:
+    for name, amount in amounts.items():
+        balance[name] = balance.get(name, 0) + sign * amount
+
+
+def lacking(wanted: Mapping[str, int], *balances: Mapping[str, int]) -> list[str]:
+    """The resources of which the balances together have too little."""
+    return [name for name, amount in wanted.items() if amount > sum(each.get(name, 0) for each in balances)]
+
+
+def fits(wanted: Mapping[str, int], balance: Mapping[str, int]) -> bool:
+    """`not lacking(...)`, quick enough to ask of every machine."""
+    for name, amount in wanted.items():  # noqa: SIM110
+        if amount > balance.get(name, 0):
+            return False
+    return True

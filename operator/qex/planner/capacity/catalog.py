@@ -1,0 +1,92 @@
+"""Resolves what jobs and runners refer to, and sizes them. What it finds stands until `topics.CAPACITY` changes."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+from qex.api.job import Job
+from qex.api.pod import Template
+from qex.api.pool import Pool
+from qex.api.profile import Profile
+from qex.api.quantities import NOTHING
+from qex.planner.capacity.request import PodSet, Request
+from qex.planner.capacity.scope import QueueScope
+from qex.planner.capacity.sizing import Size, size_of
+from qex.planner.history import Past
+from qex.planner.pod_rules import Additions
+from qex.planner.snapshot import Snapshot
+from qex.planner.waits import Wait, references
+
+_MOST_KEPT = 20_000
+
+
+def template_of(job: Job | None, profile: Profile | None) -> Template | None:
+    own = job.spec.pod_template if job else None
+    base = profile.spec.pod_template if profile else None
+    return base.under(own) if base else own
+
+
+def resized(request: Request, size: Size) -> Request:
+    (pods,) = request.pods
+    return replace(request, size=size, pods=(replace(pods, footprint=request.scope.footprint(size.claim)),))
+
+
+class Catalog:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.scopes = {queue.name: QueueScope(snapshot, queue) for queue in snapshot.queues.values()}
+        self._known: dict[Hashable, tuple[Past | None, Request | Wait]] = {}
+
+    def remembered(self, key: Hashable, past: Past | None, resolve: Callable[[], Request | Wait]) -> Request | Wait:
+        known = self._known.get(key)
+        if known is None or known[0] is not past:
+            if len(self._known) > _MOST_KEPT:
+                self._known.clear()
+            known = self._known[key] = past, resolve()
+        return known[1]
+
+    def scope(self, queue: str, namespace: str) -> QueueScope | Wait:
+        scope = self.scopes.get(queue)
+        if scope is None or scope.problem:
+            return references.NoQueue(queue, scope.problem if scope else None)
+        if scope.spec.namespaces and namespace not in scope.spec.namespaces:
+            return references.NotAllowed(queue, namespace)
+        return scope
+
+    def runner(self, pool: Pool) -> Request | Wait:
+        """At the Profile's full size."""
+        return self.remembered(pool.uid, None, lambda: self.one_pod(pool, pool))
+
+    def one_pod(self, owner: Job | Pool, pool: Pool | None, past: Past | None = None) -> Request | Wait:
+        """For a Pod, container or process that qex makes."""
+        job, namespace, spec = owner if isinstance(owner, Job) else None, owner.namespace, (pool or owner).spec
+        scope = self.scope(spec.queue, namespace)
+        if isinstance(scope, Wait):
+            return scope
+        profile = self._profile(namespace, spec.profile) if spec.profile else None
+        if isinstance(profile, Wait):
+            return profile
+        template, additions = template_of(job, profile), self.additions(scope, namespace)
+        size = size_of(
+            scope.spec,
+            template,
+            additions,
+            scope.ceiling(template, additions.beside(template)) if past or pool else {},
+            stated=job.spec.resources if job else NOTHING,
+            profile=profile.spec.resources if profile else NOTHING,
+            past=past,
+            grown_memory=job.status.grown_memory if job else None,
+            runner=pool is not None,
+            predict=scope.predicts,
+        )
+        pods = PodSet(1, scope.footprint(size.claim), scope.fleet(template))
+        return Request(namespace, scope, size, (pods,), profile, pool, template)
+
+    def additions(self, scope: QueueScope, namespace: str) -> Additions:
+        return self.snapshot.sites[scope.backend].rules_of(namespace).additions
+
+    def _profile(self, namespace: str, name: str) -> Profile | Wait:
+        profile = self.snapshot.profiles.get((namespace, name))
+        if profile is None:
+            return references.NoProfile((namespace, name))
+        unreadable = self.snapshot.unreadable.get(profile.uid)
+        return references.NoProfile(profile.key, unreadable.error) if unreadable else profile

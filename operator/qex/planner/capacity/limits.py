@@ -1,0 +1,44 @@
+"""Limits beside room: a namespace's ResourceQuotas, and a Profile's slots. No room is kept for a job that is at one."""
+
+from qex.planner.capacity.ledger import Ledger
+from qex.planner.capacity.request import Request
+from qex.planner.waits import Wait
+from qex.planner.waits.base import part
+from qex.planner.waits.pools import NoSlot, SlotInUse
+from qex.planner.waits.room import QuotaFull
+
+
+def reached(ledger: Ledger, request: Request) -> Wait | None:
+    return _quota(ledger, request) or _slots(ledger, request)
+
+
+def free_slot(ledger: Ledger, request: Request) -> int | None:
+    """For a request that is at no limit. None if its Profile does not count them."""
+    if request.profile is None or request.profile.spec.slots is None:
+        return None
+    taken = {each.slot for each in ledger.of_profile[request.profile.key]}
+    return next(slot for slot in request.slots or range(1, request.profile.spec.slots + 1) if slot not in taken)
+
+
+def _quota(ledger: Ledger, request: Request) -> Wait | None:
+    where, claim = (request.scope.backend, request.namespace), request.quota_claim
+    for quota in ledger.sites[where[0]].rules_of(where[1]).quotas:
+        ours, counted = ledger.in_namespace[where], ledger.in_quotas[where]
+        others = {
+            name: max(quota.used.get(name, 0) - counted.get(name, 0), 0) for name in quota.hard if claim.get(name)
+        }
+        if short := [name for name, n in others.items() if n + ours.get(name, 0) + claim[name] > quota.hard[name]]:
+            return QuotaFull(request.scope.name, where[1], quota.name, part(claim, short), part(quota.hard, short))
+    return None
+
+
+def _slots(ledger: Ledger, request: Request) -> Wait | None:
+    profile = request.profile
+    if profile is None or profile.spec.slots is None:
+        return None
+    holders = ledger.of_profile[profile.key]
+    if request.slots:
+        return (
+            SlotInUse(profile.name, request.slots[0]) if any(each.slot in request.slots for each in holders) else None
+        )
+    return NoSlot(request.scope.name, profile.key, profile.spec.slots) if len(holders) >= profile.spec.slots else None

@@ -1,0 +1,79 @@
+"""Which machines a Queue or a Pod may use, by the scheduler's own rules."""
+
+from collections.abc import Iterable, Mapping
+
+from qex.api.pod import NodeTerm, PodShape, Requirement, Toleration
+from qex.api.queue import QueueSpec
+from qex.api.text import one_line
+from qex.planner.workloads import Machine, Taint
+
+# Kubernetes sets these itself, while a node is cordoned or unwell.
+_PASSING_TAINTS = "node.kubernetes.io/"
+_ANY_POD = PodShape()
+
+
+def belongs(machine: Machine, queue: QueueSpec) -> bool:
+    """Whether the machine counts toward the Queue's budget, whatever its state."""
+    lasting = [taint for taint in machine.taints if not taint.key.startswith(_PASSING_TAINTS)]
+    return not (_unselected(machine, queue.node_selector) or _untolerated(lasting, queue.tolerations))
+
+
+def exclusion(machine: Machine, queue: QueueSpec, pod: PodShape | None) -> str | None:
+    """What rules the machine out, if anything does."""
+    pod = pod or _ANY_POD
+    if pod.node_name not in ("", machine.name):
+        return f"not the nodeName {one_line(pod.node_name, 80)}"
+    if unselected := _unselected(machine, pod.node_selector | queue.node_selector):
+        return unselected
+    if pod.node_terms and not any(_matches(machine, term) for term in pod.node_terms):
+        return "outside the required node affinity"
+    if not machine.ready or machine.cordoned:
+        return "cordoned" if machine.ready else "not ready"
+    # Memory pressure has a wait reason of its own.
+    taints = [taint for taint in machine.taints if taint.key != f"{_PASSING_TAINTS}memory-pressure"]
+    return _untolerated(taints, (*queue.tolerations, *pod.tolerations))
+
+
+def _unselected(machine: Machine, selector: Mapping[str, str]) -> str | None:
+    for key, value in selector.items():
+        if machine.labels.get(key) != value:
+            return one_line(f"no label {key}={value}, which a nodeSelector asks for", 200)
+    return None
+
+
+def _untolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> str | None:
+    for taint in taints:
+        if taint.effect != "PreferNoSchedule" and not any(_tolerates(each, taint) for each in tolerations):
+            return f"the taint {taint.key}{'=' * bool(taint.value)}{taint.value}:{taint.effect} is not tolerated"
+    return None
+
+
+def _tolerates(toleration: Toleration, taint: Taint) -> bool:
+    return (
+        toleration.effect in ("", taint.effect)
+        and toleration.key in ("", taint.key)
+        and (toleration.operator == "Exists" or toleration.value == taint.value)
+    )
+
+
+def _matches(machine: Machine, term: NodeTerm) -> bool:
+    tests = [_holds(each, machine.labels.get(each.key)) for each in term.match_expressions]
+    tests += [_holds(each, machine.name) for each in term.match_fields]
+    return bool(tests) and all(tests)
+
+
+def _holds(requirement: Requirement, value: str | None) -> bool:
+    match requirement.operator:
+        case "In":
+            return value in requirement.values
+        case "NotIn":
+            return value not in requirement.values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+    try:
+        difference = int(value or "") - int(requirement.values[0])
+    except (ValueError, IndexError):
+        return False
+    return difference > 0 if requirement.operator == "Gt" else difference < 0

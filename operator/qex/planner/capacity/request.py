@@ -1,0 +1,141 @@
+"""All that the scheduler knows of a job. Jobs that ask alike share one Request, and so one verdict."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from qex.api.base import Key
+from qex.api.pod import Template
+from qex.api.pool import Pool
+from qex.api.profile import Profile
+from qex.api.quantities import Resources
+from qex.planner.capacity.amounts import PODS, add, fits, lacking
+from qex.planner.capacity.scope import Fleet, QueueScope
+from qex.planner.capacity.sizing import Size
+from qex.planner.waits import Wait
+from qex.planner.waits import size as waits
+from qex.planner.waits.base import part
+from qex.planner.workloads import Machine
+
+
+@dataclass(frozen=True, eq=False)
+class PodSet:
+    """Pods that are alike."""
+
+    count: int
+    footprint: Resources
+    """What each takes of a machine."""
+    fleet: Fleet
+
+    @cached_property
+    def machines(self) -> Mapping[str, Machine]:
+        """The eligible ones that could ever hold one."""
+        return self.fleet.able_to_hold(self.footprint)
+
+
+Packing = tuple[tuple[str, Resources], ...]
+"""For each Pod, a machine's name and what it takes there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    namespace: str
+    scope: QueueScope
+    size: Size
+    pods: tuple[PodSet, ...]
+    """All start together, the largest first."""
+    profile: Profile | None = None
+    """This and `pool` are for their specs. `View.current` gives their statuses."""
+    pool: Pool | None = None
+    template: Template | None = None
+    """Good for sizing and placing only."""
+    warm: "Request | None" = None
+    """Of its Pool's idle runners, if one of those could take it."""
+    via_runner: frozenset[Key] = frozenset()
+    """If qex starts only a runner, and someone else hands out the jobs: the Pools whose runners might get this one."""
+    slots: tuple[int, ...] = ()
+    """It runs in the first of these slots, and needs them all free. With none, any slot will do."""
+
+    @property
+    def claim(self) -> Resources:
+        return self.size.claim
+
+    @cached_property
+    def pod_count(self) -> int:
+        return sum(each.count for each in self.pods)
+
+    @cached_property
+    def quota_claim(self) -> Resources:
+        return Resources(self.claim | {PODS: self.pod_count})
+
+    @cached_property
+    def over(self) -> list[str]:
+        """The resources of which it claims more than the whole budget."""
+        return [name for name, amount in self.claim.items() if amount > self.scope.budget.get(name, amount)]
+
+    @property
+    def overage(self) -> tuple[str, Resources, Resources]:
+        return self.scope.name, part(self.claim, self.over), part(self.scope.budget, self.over)
+
+    @cached_property
+    def rejection(self) -> waits.Oversized | None:
+        scope = self.scope
+        budget_is_known = bool(scope.machines) or not scope.has_shares
+        rejected = self.over and scope.spec.oversized == "Reject" and budget_is_known and not self.via_runner
+        return waits.Oversized(*self.overage) if rejected else None
+
+    @cached_property
+    def hopeless(self) -> Wait | None:
+        """A wait that no ending, of anyone's work, would end."""
+        scope = self.scope
+        if scope.away:
+            return waits.BackendAway(scope.name, scope.away)
+        if not scope.spec.elastic:
+            if homeless := next((each for each in self.pods if not each.machines), None):
+                return _no_machine(scope, homeless)
+            if self.pod_count > 1 and not pack(
+                self, lambda pods: ((m.name, m.allocatable) for m in pods.machines.values())
+            ):
+                return waits.TooFewMachines(self.pod_count, self.claim)
+        if self.over and scope.spec.oversized != "RunWhenIdle":
+            return waits.Parked(*self.overage)
+        return None
+
+
+def pack(request: Request, rooms: Callable[[PodSet], Iterable[tuple[str, Mapping[str, int]]]]) -> Packing | None:
+    """Gives each Pod the first machine with room. `rooms` lists machines, and what is free on each."""
+    packed: list[tuple[str, Resources]] = []
+    left_on: dict[str, dict[str, int]] = {}
+    for pods in request.pods:
+        unplaced = pods.count
+        for name, room in rooms(pods):
+            while unplaced and fits(pods.footprint, left_on.get(name, room)):
+                add(left_on.setdefault(name, dict(room)), pods.footprint, -1)
+                packed.append((name, pods.footprint))
+                unplaced -= 1
+            if not unplaced:
+                break
+        else:
+            return None
+    return tuple(packed)
+
+
+def _no_machine(scope: QueueScope, pods: PodSet) -> Wait:
+    eligible, footprint = pods.fleet.machines, pods.footprint
+    excluded = [each for each in pods.fleet.excluded if not eligible or fits(footprint, each[0].allocatable)]
+    if excluded or not eligible:
+        return waits.NoMachine(scope.name, _by_cause(excluded), small_ones_eligible=bool(eligible))
+    largest = max(
+        eligible.values(),
+        key=lambda each: sorted(each.allocatable.get(name, 0) / (n or 1) for name, n in footprint.items()),
+    )
+    over = lacking(footprint, largest.allocatable)
+    return waits.NoNodeFits(part(footprint, over), largest.name, part(largest.allocatable, over))
+
+
+def _by_cause(excluded: Sequence[tuple[Machine, str]]) -> waits.Exclusions:
+    """The rarest cause first: most machines are ruled out on purpose, by a selector."""
+    names: dict[str, list[str]] = {}
+    for machine, cause in excluded:
+        names.setdefault(cause, []).append(machine.name)
+    return tuple(sorted(((cause, tuple(sorted(each))) for cause, each in names.items()), key=lambda e: (len(e[1]), e)))

@@ -1,0 +1,183 @@
+"""The three tests of a claim: the budget, a machine's room for each Pod, and that machine's health."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from operator import attrgetter
+
+from qex.api.quantities import CPU, MEMORY, Resources
+from qex.planner.capacity.amounts import fits, lacking
+from qex.planner.capacity.ledger import Ledger, NodeUsage, QueueUsage
+from qex.planner.capacity.request import Packing, PodSet, Request, pack
+from qex.planner.capacity.scope import QueueScope
+from qex.planner.waits import Wait
+from qex.planner.waits import room as waits
+from qex.planner.waits.base import part
+from qex.planner.waits.size import WaitsForIdle
+
+_MEASURED_BRAKE = 0.9
+_EMPTINESS = attrgetter("emptiness")
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    packing: Packing
+    """Empty on an elastic Queue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    wait: Wait
+    helpable: bool = False
+    """The job would start if this Queue's own work ended, so room can be kept for it."""
+
+
+def fit(ledger: Ledger, request: Request, now: float) -> Fit | None:
+    return None if request.hopeless or _budget_wait(ledger, request, now) else _on_machines(ledger, request)
+
+
+def judge(ledger: Ledger, request: Request, now: float) -> Fit | Shortage:
+    if request.hopeless:
+        return Shortage(request.hopeless)
+    wait = _budget_wait(ledger, request, now)
+    if wait is None and (found := _on_machines(ledger, request)):
+        return found
+
+    def without_own_work(pods: PodSet) -> Iterator[tuple[str, Resources]]:
+        for node in ledger.nodes_for(request, pods):
+            if _own_work_is_in_the_way(request.scope, pods, node, has_budget=wait is None):
+                yield node.machine.name, Resources.total((node.free, node.claimed[request.scope.name]))
+
+    if not request.scope.spec.elastic and not pack(request, without_own_work):
+        return Shortage(_others_wait(ledger, request))
+    return Shortage(wait or waits.MachinesTaken(request.scope.name, request.claim, request.pod_count), helpable=True)
+
+
+def awaited_nodes(ledger: Ledger, request: Request, shortage: Shortage) -> list[NodeUsage]:
+    """The machines on which it waits for room."""
+    if request.scope.spec.elastic:
+        return []
+    found = {
+        node: None
+        for pods in request.pods
+        for node in ledger.nodes_for(request, pods)
+        if not shortage.helpable or _own_work_is_in_the_way(request.scope, pods, node, has_budget=False)
+    }
+    return list(found)
+
+
+def would_deprive(ledger: Ledger, kept: Request, nodes: list[NodeUsage], other: Request) -> bool:
+    """Whether starting `other` would use what `kept` is short of, or leave it short. It waits on `nodes`."""
+    scope = kept.scope
+    if other.scope is scope:
+        usage, shared = ledger.queues[scope.name], other.claim.keys() & kept.claim.keys() & scope.budget.keys()
+        if kept.over or any(usage.left(name) - other.claim[name] < kept.claim[name] for name in shared):
+            return True
+    if not nodes or other.scope.spec.elastic or other.scope.backend is not scope.backend:
+        return False
+    wanted, memory = kept.pods[0].footprint, kept.pods[0].footprint.get(MEMORY, 0)
+    enough = kept.pod_count + other.pod_count
+    ready = list(
+        islice((node for node in nodes if fits(wanted, node.free) and _has_memory(scope, node, memory)), enough)
+    )
+    if len(ready) == enough:
+        return False
+    # Kubernetes places the Pod, so any machine that it could land on and that `kept` counts on must be spared.
+    targets = nodes if kept.pod_count > 1 else [max(ready or nodes, key=lambda node: _slack(node, wanted))]
+    if not any(node.machine.name in pods.machines for node in targets for pods in other.pods):
+        return False
+    taken = Resources.total(pods.footprint for pods in other.pods for _ in range(pods.count))
+    return kept.pod_count > 1 or (
+        not _has_memory(scope, targets[0], memory + taken.get(MEMORY, 0))
+        or any(targets[0].free.get(name, 0) - taken[name] < wanted[name] for name in taken.keys() & wanted.keys())
+    )
+
+
+def _slack(node: NodeUsage, wanted: Resources) -> float:
+    """The share of the machine that would be left of the scarcest resource."""
+    size = node.machine.allocatable
+    return min((node.free.get(name, 0) - amount) / (size.get(name) or 1) for name, amount in wanted.items() if amount)
+
+
+def _budget_wait(ledger: Ledger, request: Request, now: float) -> Wait | None:
+    scope, usage = request.scope, ledger.queues[request.scope.name]
+    if request.over:
+        settled_at = None if usage.working or usage.idle_since is None else usage.idle_since + scope.spec.settle
+        if settled_at is not None and settled_at <= now and not any(usage.used.values()):
+            return None
+        return WaitsForIdle(*request.overage, scope.spec.settle, settled_at)
+    if short := usage.short_of(request.claim):
+        return waits.BudgetTaken(scope.name, part(request.claim, short), part(scope.budget, short))
+    if usage.forced:
+        return waits.ForcedJobRuns(scope.name)
+    if nearly_full := _braked(usage):
+        return waits.BudgetInUse(scope.name, part(scope.budget, nearly_full))
+    return None
+
+
+def _braked(usage: QueueUsage) -> list[str]:
+    """The resources whose real use stops every start."""
+    if usage.scope.spec.admission != "Measured":
+        return []
+    budget = usage.scope.budget
+    return [name for name in (CPU, MEMORY) if usage.really_used.get(name, 0) > _MEASURED_BRAKE * budget[name]]
+
+
+def _on_machines(ledger: Ledger, request: Request) -> Fit | None:
+    scope = request.scope
+    if scope.spec.elastic:
+        return Fit(())
+
+    def healthy(pods: PodSet) -> Iterator[tuple[str, dict[str, int]]]:
+        roomy = [node for node in ledger.nodes_for(request, pods) if fits(pods.footprint, node.free)]
+        # Like the scheduler, prefer the emptiest machine, so that the guess of where a Pod lands is a fair one.
+        for node in sorted(roomy, key=_EMPTINESS, reverse=True):
+            if not _under_pressure(scope, node) and _has_memory(scope, node, pods.footprint.get(MEMORY, 0)):
+                yield node.machine.name, node.free
+
+    packing = pack(request, healthy)
+    return Fit(packing) if packing else None
+
+
+def _under_pressure(scope: QueueScope, node: NodeUsage) -> bool:
+    return node.machine.under_pressure or (node.pressure or 0) > scope.spec.machine.max_pressure
+
+
+def _has_memory(scope: QueueScope, node: NodeUsage, memory: int) -> bool:
+    return node.free_memory is None or node.free_memory - scope.reserve_on(node.machine) >= memory
+
+
+def _own_work_is_in_the_way(scope: QueueScope, pods: PodSet, node: NodeUsage, *, has_budget: bool) -> bool:
+    own = node.claimed[scope.name]
+    if _under_pressure(scope, node) and (not any(own.values()) or (has_budget and fits(pods.footprint, node.free))):
+        return False
+    memory = pods.footprint.get(MEMORY, 0) - node.memory_in_use.get(scope.name, 0)
+    return not lacking(pods.footprint, node.free, own) and _has_memory(scope, node, memory)
+
+
+def _others_wait(ledger: Ledger, request: Request) -> Wait:
+    scope, queue, wanted = request.scope, request.scope.name, request.pods[0].footprint
+    if request.pod_count > 1:
+        return waits.OthersLeaveTooLittle(queue, request.claim, request.pod_count)
+    nodes, without_own, shared = list(ledger.nodes_for(request, request.pods[0])), [], []
+    for node in nodes:
+        if not lacking(wanted, node.free, node.claimed[queue]):
+            without_own.append(node)
+        elif not lacking(wanted, node.free, *node.claimed.values()):
+            shared.append(node)
+    if shared:
+        peers = {name for node in shared for name, claimed in node.claimed.items() if any(claimed.values())} - {queue}
+        short = lacking(wanted, shared[0].free, shared[0].claimed[queue])
+        return waits.Peer(queue, part(wanted, short), tuple(sorted(peers)))
+    if not without_own:
+        left = {node: Resources.total((node.free, *node.claimed.values())) for node in nodes}
+        node = max(left, key=lambda each: min(left[each].get(name, 0) / (n or 1) for name, n in wanted.items()))
+        short = lacking(wanted, left[node])
+        shown = Resources({name: max(0, left[node].get(name, 0)) for name in short})
+        return waits.MachineTaken(queue, part(wanted, short), node.machine.name, shown)
+    memory = wanted.get(MEMORY, 0)
+    node = max(without_own, key=lambda each: (fits(wanted, each.free), each.free_memory or 0))
+    if _has_memory(scope, node, memory):
+        return waits.Pressure(queue, node.machine.name, scope.spec.machine.max_pressure)
+    free, reserve = node.free_memory or 0, scope.reserve_on(node.machine)
+    return waits.MachineShortOfMemory(queue, memory, node.machine.name, free, reserve)

@@ -1,0 +1,99 @@
+"""What a Queue has to give, whatever runs on it: its budget and its machines."""
+
+from collections.abc import Mapping
+
+from qex.api.pod import Template
+from qex.api.quantities import CPU, MEMORY, Resources
+from qex.api.queue import BackendName, Queue
+from qex.api.sizes import Share
+from qex.planner.capacity import placement
+from qex.planner.capacity.amounts import PODS, fits
+from qex.planner.pod_rules import Additions
+from qex.planner.snapshot import Snapshot
+from qex.planner.workloads import Machine
+
+_HOST_RESERVE = 2 * 2**30
+
+
+class Fleet:
+    """The machines on which one kind of Pod may run, and what rules out the others."""
+
+    def __init__(self, verdicts: list[tuple[Machine, str | None]]) -> None:
+        self.machines = {machine.name: machine for machine, exclusion in verdicts if exclusion is None}
+        self.excluded = [(machine, exclusion) for machine, exclusion in verdicts if exclusion is not None]
+        sizes = [machine.allocatable for machine in self.machines.values()]
+        names = {name for size in sizes for name in size}
+        self.largest = {name: max(size.get(name, 0) for size in sizes) for name in names}
+        self._smallest = {name: min(size.get(name, 0) for size in sizes) for name in names}
+
+    def able_to_hold(self, footprint: Resources) -> Mapping[str, Machine]:
+        if fits(footprint, self._smallest):
+            return self.machines
+        return {name: machine for name, machine in self.machines.items() if fits(footprint, machine.allocatable)}
+
+
+class QueueScope:
+    """It lasts until `topics.CAPACITY` changes."""
+
+    def __init__(self, snapshot: Snapshot, queue: Queue) -> None:
+        self.name = queue.name
+        self.spec = queue.spec
+        self.backend = snapshot.backend_of(queue)
+        self.on_nodes = self.backend is BackendName.KUBERNETES
+        site = snapshot.sites.get(self.backend)
+        self.away = site.problem if site else None
+        """Why its backend cannot be reached."""
+        self.predicts = self.spec.admission == "Measured" and not (site and site.sample.problem)
+        """Claims are predictions, which takes a source of usage."""
+        self._additions = site.default_rules.additions if site else Additions()
+        self._all_machines = list(site.machines.values()) if site else []
+        self.machines = [each for each in self._all_machines if not self.on_nodes or placement.belongs(each, self.spec)]
+        total = Resources.total(machine.allocatable for machine in self.machines)
+        self.budget = Resources(
+            {
+                name: limit.of(total.get(name, 0)) if isinstance(limit, Share) else limit
+                for name, limit in self.spec.budget.items()
+            }
+        )
+        self.has_shares = any(isinstance(limit, Share) for limit in self.spec.budget.values())
+        self.problem = self._problem(snapshot, queue)
+        self._fleets: dict[str, Fleet] = {}
+
+    def _problem(self, snapshot: Snapshot, queue: Queue) -> str | None:
+        if unreadable := snapshot.unreadable.get(queue.uid):
+            return f"the operator cannot read it ({unreadable.error})"
+        if self.backend not in snapshot.sites:
+            how = "set DOCKER_HOST" if self.backend is BackendName.DOCKER else f"pass --backend {self.backend}"
+            return f"the operator does not serve the {self.backend} backend (for that, {how})"
+        if self.spec.elastic and self.has_shares:
+            return "it is elastic, so its budget must give cpu and memory as quantities and not as shares"
+        return None
+
+    def fleet(self, template: Template | None) -> Fleet:
+        shape = self._additions.shape(template)
+        key = shape.placement if shape else ""
+        if key not in self._fleets:
+            self._fleets[key] = Fleet(
+                [
+                    (machine, placement.exclusion(machine, self.spec, shape) if self.on_nodes else None)
+                    for machine in self._all_machines
+                ]
+            )
+        return self._fleets[key]
+
+    def ceiling(self, template: Template | None, beside: Resources) -> dict[str, int]:
+        """The most CPU and memory that one job's own container could ever get. Empty if that is not known."""
+        largest = self.budget if self.spec.elastic else self.fleet(template).largest
+        names = (CPU, MEMORY) if largest else ()
+        return {name: max(0, min(largest.get(name, 0), self.budget[name]) - beside.get(name, 0)) for name in names}
+
+    def footprint(self, claim: Resources) -> Resources:
+        """What one Pod's claim takes of a machine. On a host, the budget alone counts an extended resource."""
+        if self.on_nodes:
+            return Resources(claim | {PODS: 1})
+        return Resources({name: n for name, n in claim.items() if name in (CPU, MEMORY) or name not in self.budget})
+
+    def reserve_on(self, machine: Machine) -> int:
+        if (stated := self.spec.machine.reserve_memory) is not None:
+            return stated
+        return 0 if self.on_nodes else min(_HOST_RESERVE, machine.allocatable.get(MEMORY, 0) // 8)

@@ -1,0 +1,57 @@
+"""Finds jobs that wait for one another. No recursion: a chain may be thousands long."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.reasons import WAITING
+from qex.planner.index import groups
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish
+from qex.planner.steps import Decisions
+from qex.planner.view import View
+
+
+def fail(view: View, changed: Iterable[Key]) -> Decisions:
+    """Only a new link can close a cycle, and only at a job that others wait for."""
+    suspects = [key for key in changed if not view.is_stored(key) and view.index.members(groups.dependants(key))]
+    for cycle in _cycles_from(suspects, lambda key: _awaited(view, view.job(key))):
+        outcome = endings.in_cycle(sorted(name for _, name in cycle))
+        yield from (finish(view, job, outcome) for job in map(view.job, cycle) if job)
+
+
+def _awaited(view: View, job: Job | None) -> Iterator[Key]:
+    if job and job.status.phase in WAITING and job.status.admission is None:
+        for link in (*job.status.dependencies, job.status.duplicate_of):
+            if link and link.phase is None and view.linked(job, link):
+                yield job.namespace, link.name
+
+
+def _cycles_from(roots: Iterable[Key], awaited: Callable[[Key], Iterable[Key]]) -> list[list[Key]]:
+    """The strongly connected components that hold a cycle, by Gabow's path-based search."""
+    cycles: list[list[Key]] = []
+    done: set[Key] = set()
+    unassigned: dict[Key, int] = {}
+    boundaries: list[int] = []
+    self_awaiting: set[Key] = set()
+    path: list[tuple[Key | None, Iterator[Key]]] = [(None, iter(roots))]
+    while path:
+        key, onward = path[-1]
+        other = next(onward, None)
+        if other is None:
+            path.pop()
+            if key and boundaries[-1] == unassigned[key]:
+                members = [unassigned.popitem()[0] for _ in range(len(unassigned) - boundaries.pop())]
+                done.update(members)
+                if len(members) > 1 or key in self_awaiting:
+                    cycles.append(members)
+        elif other in unassigned:
+            if other == key:
+                self_awaiting.add(other)
+            while boundaries[-1] > unassigned[other]:
+                boundaries.pop()
+        elif other not in done:
+            boundaries.append(len(unassigned))
+            unassigned[other] = boundaries[-1]
+            path.append((other, iter(awaited(other))))
+    return cycles

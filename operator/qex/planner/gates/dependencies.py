@@ -1,0 +1,56 @@
+"""`needs` and `after`. Each name is bound to one object, whose result is kept even if it is deleted."""
+
+from qex.api.job import Job
+from qex.api.job_status import Link
+from qex.api.reasons import FINAL, Phase, Reason
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish
+from qex.planner.steps import Commit, Decisions
+from qex.planner.view import View
+from qex.planner.waits.jobs import Dependency, DependencyMissing
+
+
+def bind(view: View, job: Job) -> Decisions:
+    """A binding that was lost could be made again to another job of that name, so it is stored before it counts."""
+    if not job.spec.depends_on or job.status.admission:
+        return
+    known = {link.name: link for link in job.status.dependencies}
+    links, ended = [], []
+    for name in job.spec.depends_on:
+        link = known.get(name)
+        other = view.linked(job, link) if link else view.job((job.namespace, name))
+        if other and other.status.phase in FINAL and not (link and link.phase):
+            link = Link(name=name, uid=other.uid, phase=other.status.phase)
+            ended.append(other.key)
+        elif other and link is None:
+            link = Link(name=name, uid=other.uid)
+        links += [link] if link else []
+    if tuple(links) != job.status.dependencies:
+        job = job.with_status(dependencies=tuple(links), bound_by=job.uid)
+        yield Commit(job, rests_on=ended)
+    for link in links:
+        other = view.linked(job, link)
+        if link.name in job.spec.needs and link.phase is not Phase.SUCCEEDED and (link.phase or other is None):
+            yield _skip(view, job, link, other)
+            return
+
+
+def gate(view: View, job: Job) -> Decisions:
+    if not job.spec.depends_on or job.status.admission:
+        return
+    links = {link.name: link for link in job.status.dependencies}
+    missing = tuple((job.namespace, name) for name in job.spec.depends_on if name not in links)
+    pending = tuple((job.namespace, name) for name, link in links.items() if not link.phase and view.linked(job, link))
+    if missing:
+        yield DependencyMissing(missing, pending)
+    elif pending:
+        yield Dependency(pending, must_succeed=pending[0][1] in job.spec.needs)
+
+
+def _skip(view: View, job: Job, link: Link, cause: Job | None) -> Commit:
+    status = cause.status if cause else None
+    if status and status.reason is Reason.DEPENDENCY_FAILED and status.caused_by:
+        root, outcome = status.caused_by, endings.Outcome(Phase.SKIPPED, Reason.DEPENDENCY_FAILED, status.message)
+    else:
+        root, outcome = link.name, endings.skipped(link.name, link.phase, ran=bool(status and status.started_at))
+    return finish(view, job, outcome, caused_by=root)

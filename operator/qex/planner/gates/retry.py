@@ -1,0 +1,16 @@
+"""Between attempts, a job waits out its delay, and for the last attempt to be gone."""
+
+from qex.api.job import Job
+from qex.planner.steps import Decisions
+from qex.planner.view import View
+from qex.planner.waits.delays import Delayed, LastAttemptLingers, StatusRefused
+
+
+def gate(view: View, job: Job) -> Decisions:
+    delay, refusal = job.status.delay, view.snapshot.unwritable.get(job.uid)
+    if delay and view.now < delay.until:
+        yield Delayed(delay)
+    elif refusal and view.now < refusal.until:
+        yield StatusRefused(refusal)
+    elif job.uid in view.running_for:
+        yield LastAttemptLingers(job.uid)

@@ -1,0 +1,76 @@
+"""The groups to which a job belongs by its own fields. Each is kept in order of submission, and is a topic too."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.reasons import FINAL, Answer, Phase, Reason
+from qex.planner.topics import Topic
+
+UNFINISHED: Topic = ("unfinished",)
+BETWEEN_ATTEMPTS: Topic = ("between attempts",)
+"""They still have their locks."""
+OF_GITHUB: Topic = ("of GitHub",)
+
+
+def dependants(job: Key) -> Topic:
+    """Those that name it, until their own ending is stored."""
+    return "dependants", job
+
+
+def consumers(job: Key) -> Topic:
+    """Those that name a ReleaseTarget for its work."""
+    return "consumers", job
+
+
+def awaiting(target: Key) -> Topic:
+    return "awaiting", target
+
+
+def originals(job: Job) -> Topic:
+    """The live jobs with its dedupe key that are known to be no duplicates."""
+    return "originals", job.namespace, job.spec.dedupe_key
+
+
+def newcomers(job: Job) -> Topic:
+    """The jobs with its dedupe key that have yet to find out."""
+    return "newcomers", job.namespace, job.spec.dedupe_key
+
+
+def successes(job: Job) -> Topic:
+    """The jobs with its dedupe key that ran, and succeeded."""
+    return "successes", job.namespace, job.spec.dedupe_key
+
+
+def subject(group: Topic) -> Key | None:
+    """The job that the group is about, if any. It is reviewed when the group changes."""
+    return cast(Key, group[1]) if group[0] in ("dependants", "consumers") else None
+
+
+def is_newcomer(job: Job) -> bool:
+    status = job.status
+    return status.admission is None and status.phase not in FINAL and status.reason in (None, Reason.INVALID)
+
+
+def of(job: Job, *, stored: bool) -> Iterator[Topic]:
+    spec, status, namespace = job.spec, job.status, job.namespace
+    live = status.phase not in FINAL
+    if live or not stored:
+        for name in {*spec.depends_on, status.duplicate_of.name} if status.duplicate_of else spec.depends_on:
+            yield dependants((namespace, name))
+    if spec.github:
+        yield OF_GITHUB
+    if spec.dedupe_key and not status.duplicate_of:
+        if live:
+            yield newcomers(job) if is_newcomer(job) else originals(job)
+        elif status.phase is Phase.SUCCEEDED:
+            yield successes(job)
+    if live:
+        yield UNFINISHED
+        if status.keeps_locks:
+            yield BETWEEN_ATTEMPTS
+        for name in spec.consumes or ():
+            yield consumers((namespace, name))
+        for target in {row.target for row in status.releases if row.answer is not Answer.RELEASED}:
+            yield awaiting((namespace, target))

@@ -1,0 +1,181 @@
+"""Each job's entry, and all the ways of finding it."""
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.reasons import ACTIVE, FINAL, Phase
+from qex.planner import topics
+from qex.planner.index import groups
+from qex.planner.index.lines import JobLine, Likeness, Place, place_of
+from qex.planner.index.timers import Timers
+from qex.planner.steps import Ask
+from qex.planner.topics import Topic
+from qex.planner.waits import FarBack, Wait
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Review:
+    """What came of a job's gates. It stands until the job changes, one of the topics does, or the time comes."""
+
+    wait: Wait | None = None
+    topics: set[Topic] = field(default_factory=set)
+    wake_at: float | None = None
+    asks: list[Ask] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Entry:
+    job: Job
+    place: Place
+    groups: tuple[Topic, ...] = ()
+    line: JobLine | None = None
+    wait: Wait | None = None
+    topics: tuple[Topic, ...] = ()
+    asks: tuple[Ask, ...] = ()
+
+
+class Index:
+    def __init__(self) -> None:
+        self.entries: dict[Key, Entry] = {}
+        self.lines: dict[Likeness, JobLine] = {}
+        self.active: set[Key] = set()
+        self.counts: Counter[tuple[str, Phase | None]] = Counter()
+        """By Queue and phase."""
+        self.asks: Counter[Ask] = Counter()
+        self.reviews = Timers()
+        self.expiries = Timers()
+        self.unreviewed: set[Key] = set()
+        self.unexplained: dict[Key, None] = {}
+        """Jobs whose status may not say why they wait. The last comes first."""
+        self.changed: set[Topic] = set()
+        """Since the pass before this one had read them."""
+        self.front: Mapping[Key, Wait] = {}
+        """The waits of the jobs that the last walk of the queue reached."""
+        self._groups: dict[Topic, list[Place]] = {}
+        self._watchers: dict[Topic, set[Key]] = {}
+
+    def members(self, group: Topic) -> Sequence[Place]:
+        return self._groups.get(group, ())
+
+    def announce(self, topic: Topic) -> None:
+        self.changed.add(topic)
+        self.unreviewed.update(self._watchers.get(topic, ()))
+
+    def explain_again(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self.unexplained.pop(key, None)
+            self.unexplained[key] = None
+
+    def track(self, key: Key, job: Job | None, *, stored: bool) -> None:
+        """Takes in a job as it now is. It stands in no line until it has been reviewed."""
+        old = self.entries.pop(key, None)
+        if old:
+            self._unfile(old)
+            self._count(old.job, -1)
+        new = Entry(job, place_of(job), tuple(groups.of(job, stored=stored))) if job else None
+        if new:
+            self.entries[key] = new
+            self._count(new.job, 1)
+            self.unreviewed.add(key)
+        self._regroup(old, new)
+        if not (old and new and old.job.uid == new.job.uid) or FINAL & {old.job.status.phase, new.job.status.phase}:
+            self.announce(topics.job(key))
+
+    def file(self, key: Key, review: Review, likeness: Likeness | None) -> None:
+        """A job that is queued has a `likeness`, which names its line."""
+        entry = self.entries[key]
+        self._unfile(entry)
+        entry.wait, entry.topics, entry.asks = review.wait, tuple(review.topics), tuple(review.asks)
+        self.reviews.set(key, review.wake_at)
+        self.asks.update(entry.asks)
+        for topic in entry.topics:
+            self._watchers.setdefault(topic, set()).add(key)
+        if likeness is not None:
+            if (line := self.lines.get(likeness)) is None:
+                line = self.lines[likeness] = JobLine(likeness, entry.job)
+            line.add(entry.place, ready=review.wait is None)
+            entry.line = line
+            self.explain_again([key])
+
+    def set_front(self, waits: Mapping[Key, Wait]) -> None:
+        self.explain_again(reversed([*waits, *self.front]))
+        self.front = waits
+
+    def set_terms(self, line: JobLine, *, ready: object | None, gated: object) -> None:
+        """What the statuses of a line's jobs are worded from. With no `ready`, those are all at the front."""
+        if ready is not None and ready != line.ready_terms:
+            line.ready_terms = ready
+            self.explain_again(place[2] for place in reversed(line.ready))
+        if gated != line.gated_terms:
+            line.gated_terms = gated
+            self.explain_again(line.gated)
+
+    def exact_wait(self, key: Key) -> Wait | None:
+        """Of a queued job, as far as its own gates and the last walk of the queue say."""
+        entry = self.entries[key]
+        wait = entry.wait or self.front.get(key) or (entry.line.wait if entry.line is not None else None)
+        return wait.exact if isinstance(wait, FarBack) else wait
+
+    def drop_empty_lines(self) -> None:
+        for likeness in [likeness for likeness, line in self.lines.items() if not line]:
+            del self.lines[likeness]
+
+    def contents(self) -> dict[str, object]:
+        """All that it holds, in a form that can be compared."""
+        return {
+            "jobs": {key: (entry.job, entry.wait, set(entry.topics)) for key, entry in self.entries.items()},
+            "lines": {likeness: (line.ready, line.gated) for likeness, line in self.lines.items() if line},
+            "active": self.active,
+            "counts": +self.counts,
+            "asks": +self.asks,
+            "timers": (self.reviews.times, self.expiries.times),
+            "groups": self._groups,
+            "watchers": self._watchers,
+        }
+
+    def _count(self, job: Job, sign: int) -> None:
+        _add(self.counts, (job.queue_name, job.status.phase), sign)
+        if job.status.phase in ACTIVE:
+            self.active.add(job.key) if sign > 0 else self.active.remove(job.key)
+
+    def _unfile(self, entry: Entry) -> None:
+        key = entry.place[2]
+        self.reviews.set(key, None)
+        for ask in entry.asks:
+            _add(self.asks, ask, -1)
+        for topic in entry.topics:
+            self._watchers[topic].remove(key)
+            if not self._watchers[topic]:
+                del self._watchers[topic]
+        if entry.line is not None:
+            entry.line.remove(entry.place)
+            entry.line = None
+            self.expiries.set(key, None)
+
+    def _regroup(self, old: Entry | None, new: Entry | None) -> None:
+        before = {(group, old.place) for group in old.groups} if old else set()
+        after = {(group, new.place) for group in new.groups} if new else set()
+        for group, place in before - after:
+            members = self._groups[group]
+            del members[bisect_left(members, place)]
+            if not members:
+                del self._groups[group]
+        for group, place in after - before:
+            insort(self._groups.setdefault(group, []), place)
+        for group, _ in before ^ after:
+            self.announce(group)
+            if subject := groups.subject(group):
+                self.unreviewed.add(subject)
+
+
+def _add(counter: Counter[T], key: T, amount: int) -> None:
+    counter[key] += amount
+    if not counter[key]:
+        del counter[key]

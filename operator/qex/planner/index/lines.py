@@ -1,0 +1,54 @@
+"""Queued jobs that are alike in all that decides a start. A pass judges the first of a line, and so all of it."""
+
+from bisect import bisect_left, insort
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.planner.waits import Wait
+
+Place = tuple[float, int, Key]
+"""Sorts in order of submission."""
+
+
+def place_of(job: Job) -> Place:
+    return *job.submitted, job.key
+
+
+class Likeness(NamedTuple):
+    namespace: str
+    shape: Hashable
+    """All that its source reads to make its request."""
+    lineage: Key | None
+    """Only if there is a history. Most jobs that have none are alike, whatever they run."""
+    priority: int
+    locks: tuple[str, ...]
+    keeps_locks: bool
+
+
+@dataclass(slots=True, eq=False)
+class JobLine:
+    likeness: Likeness
+    sample: Job
+    """Any job that has stood here."""
+    ready: list[Place] = field(default_factory=list)
+    """Those that have passed their own gates."""
+    gated: set[Key] = field(default_factory=set)
+    wait: Wait | None = None
+    """Of the ready jobs that the last pass did not reach."""
+    ready_terms: object = None
+    gated_terms: object = None
+
+    def __len__(self) -> int:
+        return len(self.ready) + len(self.gated)
+
+    def add(self, place: Place, *, ready: bool) -> None:
+        insort(self.ready, place) if ready else self.gated.add(place[2])
+
+    def remove(self, place: Place) -> None:
+        if place[2] in self.gated:
+            self.gated.remove(place[2])
+        else:
+            del self.ready[bisect_left(self.ready, place)]

@@ -1,0 +1,45 @@
+"""Finds what has changed beside the jobs. There are few such objects, so they are simply compared."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from qex.planner import topics
+from qex.planner.snapshot import Snapshot
+from qex.planner.topics import Topic
+from qex.planner.workloads import Workload
+
+Fingerprints = dict[Topic, list[object]]
+
+
+def fingerprints(snapshot: Snapshot, workloads: Iterable[Workload]) -> Fingerprints:
+    """For each topic, all that counts as a change of it."""
+    found: Fingerprints = defaultdict(list)
+    capacity, unreadable = found[topics.CAPACITY], snapshot.unreadable
+    for queue in snapshot.queues.values():
+        found[topics.queue(queue.name)].append(version := (queue.uid, queue.spec, unreadable.get(queue.uid)))
+        capacity.append((version, queue.status.backend))
+    for profile in snapshot.profiles.values():
+        capacity.append((profile.uid, profile.spec, unreadable.get(profile.uid)))
+        found[topics.round_of(profile.key)].append(profile.status.cache and profile.status.cache.round)
+    for pool in snapshot.pools.values():
+        capacity.append(state := (pool.uid, pool.spec, unreadable.get(pool.uid), pool.metadata.deletion_timestamp))
+        if pool.spec.github:
+            found[topics.github(pool.namespace)].append((state, snapshot.repositories.get(pool.key)))
+    for target in snapshot.targets.values():
+        acknowledged = target.metadata.annotations
+        found[topics.targets(target.namespace)].append(
+            (target.uid, target.spec, unreadable.get(target.uid), acknowledged)
+        )
+        found[topics.observations(target.namespace)].append(snapshot.observations.get(target.uid))
+    for backend, site in snapshot.sites.items():
+        additions = {namespace: rules.additions for namespace, rules in site.rules.items()}
+        capacity.append((backend, site.problem, site.sample.problem, site.default_rules.additions, additions))
+        capacity += [(m.name, m.allocatable, m.labels, m.taints, m.ready, m.cordoned) for m in site.machines.values()]
+    for workload in workloads:
+        if workload.tag.job_uid and not workload.ending:
+            found[topics.attempt(workload.tag.job_uid)] = []
+    return dict(found)
+
+
+def differences(old: Fingerprints, new: Fingerprints) -> set[Topic]:
+    return {topic for topic in old.keys() | new.keys() if old.get(topic) != new.get(topic)}

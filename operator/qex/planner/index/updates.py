@@ -1,0 +1,59 @@
+"""Brings the index up to a snapshot."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from qex.api.base import Key
+from qex.api.queue import BackendName
+from qex.planner import topics
+from qex.planner.decisions import Plan
+from qex.planner.index import surroundings
+from qex.planner.index.index import Index
+from qex.planner.index.workloads import Workloads
+from qex.planner.snapshot import Snapshot
+from qex.planner.tracked import Tracked
+from qex.planner.workloads import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """Since the last snapshot. Of the first, everything is read."""
+
+    jobs: Collection[Key] = ()
+    history: Collection[Key] = ()
+    workloads: Mapping[BackendName, Collection[str]] = field(default_factory=dict)
+
+    @classmethod
+    def taken_from(cls, snapshot: Snapshot) -> Self:
+        sites = {backend: site.workloads for backend, site in snapshot.sites.items()}
+        workloads = {backend: each.take_changes() for backend, each in sites.items() if isinstance(each, Tracked)}
+        return cls(snapshot.jobs.take_changes(), snapshot.history.take_changes(), workloads)
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.index = Index()
+        self.workloads = Workloads()
+        self._fingerprints: surroundings.Fingerprints = {}
+        self._last: Plan | None = None
+
+    def catch_up(self, snapshot: Snapshot, now: float, changes: Changes, following: Plan) -> list[Workload]:
+        """Returns the workloads that run, and the runners that have ended. `following` is the plan about to be made."""
+        index, last, self._last = self.index, self._last, following
+        for backend, site in snapshot.sites.items():
+            self.workloads.update(backend, site, changes.workloads.get(backend, ()) if last else site.workloads)
+        for key in {*changes.jobs, *last.updates} if last else snapshot.jobs:
+            old, job = index.entries.get(key), snapshot.jobs.get(key)
+            if old and (job is None or job.uid != old.job.uid):
+                self.workloads.job_has_gone(old.job.uid)
+            index.track(key, job, stored=key not in snapshot.writing)
+
+        by_name = {name: workload for (_, name), workload in self.workloads.current.items()}
+        workloads = list((by_name | dict(snapshot.github_runners)).values())
+        before, self._fingerprints = self._fingerprints, surroundings.fingerprints(snapshot, workloads)
+        for topic in (*surroundings.differences(before, self._fingerprints), *map(topics.history, changes.history)):
+            index.announce(topic)
+        index.unreviewed.update(index.reviews.take_due(now))
+        index.explain_again(index.expiries.take_due(now))
+        return workloads

@@ -1,0 +1,56 @@
+"""The status of a job that has been given its room. It is stored before anything starts."""
+
+from qex.api.job import Job
+from qex.api.job_status import Admission, Passed
+from qex.api.reasons import Phase, Reason
+from qex.planner.capacity.ledger import Allocation
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import Event
+from qex.planner.status.jobs import moved
+from qex.planner.view import View
+
+
+def next_number(job: Job) -> int:
+    return job.status.admission.number + 1 if job.status.admission else 1
+
+
+def admitted(
+    view: View, job: Job, request: Request, allocation: Allocation, passed: tuple[Passed, ...], *, warm: bool = False
+) -> tuple[Job, Admission]:
+    admission = Admission(
+        number=next_number(job),
+        runner=allocation.name,
+        at=view.now,
+        backend=allocation.backend,
+        machine=allocation.packing[0][0] if allocation.packing else None,
+        request=request.size.request,
+        memory_limit=request.size.memory_limit,
+        locks=job.spec.locks,
+        profile=allocation.profile,
+        pool=allocation.pool,
+        slot=allocation.slot,
+        warm=warm,
+        passed=passed,
+    )
+    job = moved(
+        job,
+        Phase.STARTING,
+        Reason.ADMITTED,
+        f"Handed to warm runner {admission.runner}." if warm else f"Starting as {admission.runner}.",
+        view.now,
+        admission=admission,
+        attempts=job.status.attempts + 1,
+        runner=admission.runner,
+        claim=request.claim,
+        claim_source=request.size.sources,
+        queue=None if request.scope.name == job.spec.queue else request.scope.name,
+        forced=bool(request.over),
+        delay=None,
+        exit_code=None,
+    )
+    return job, admission
+
+
+def events(job: Job) -> list[Event]:
+    forced = Event(job, "Forced", "It is larger than the budget, and starts alone.", warning=True)
+    return [forced] if job.status.forced else []

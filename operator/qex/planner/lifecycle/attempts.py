@@ -1,0 +1,147 @@
+"""Follows an admitted job's Pod, container or process until it ends."""
+
+from qex.api.job import Job
+from qex.api.job_status import Admission
+from qex.api.quantities import NOTHING
+from qex.api.reasons import Phase, Reason
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import HandOver, Remove, Start, Stop
+from qex.planner.lifecycle import expiry, launches, results, retries
+from qex.planner.pools import backoff
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish, moved, say
+from qex.planner.steps import Commit, Decisions, WakeAt
+from qex.planner.view import View
+from qex.planner.waits.base import Said
+from qex.planner.workloads import Cause, Ending, State, Workload
+
+LOST_ROOM_AFTER = 300
+"""Seconds after which the room and the slot on a silent machine are given up. The locks stay."""
+_SLOW_START = 5
+"""Seconds after which it is worth a write to name the container that a start waits for."""
+
+
+def advance(view: View, job: Job, request: Request | None) -> Decisions:
+    """With no `request`, something that the job refers to is missing."""
+    admission = job.status.admission
+    if admission is None:
+        yield finish(view, job, endings.disrupted(job, "its status names no attempt"))
+        return
+    site, workload = view.snapshot.sites.get(admission.backend), view.workload_of(job)
+    if site is None or site.problem:
+        cause = site.problem if site else f"the operator does not serve the {admission.backend} backend"
+        # It may well have ended in time, which the backend will say if it comes back soon.
+        yield from _out_of_reach(view, job, admission, f"Its state is not known: {cause}.", grace=LOST_ROOM_AFTER)
+    elif workload is None:
+        yield from _missing(view, job, admission, request)
+    else:
+        if admission.started_at is None and _has_started(job, admission, workload):
+            admission = admission.but(started_at=max(workload.started_at or view.now, admission.at))
+            yield from _started(view, job, admission, workload)
+        yield from _present(view, view.latest(job), admission, workload, request)
+
+
+def _present(view: View, job: Job, admission: Admission, workload: Workload, request: Request | None) -> Decisions:
+    if workload.ending:
+        yield from results.settle(view, job, admission, workload.ending, workload, request)
+    elif workload.lost_since:
+        message = (
+            f"Machine {workload.machine} has stopped answering. The job's room is given up after"
+            f" {LOST_ROOM_AFTER // 60}m; its locks and its retry wait until the Pod or the Node is deleted."
+        )
+        yield from _out_of_reach(view, job, admission, message, grace=0)
+    elif job.spec.cancel or admission.timed_out or admission.expiring:
+        yield Stop(workload)
+        if job.spec.cancel or admission.started_at:
+            why = "it was cancelled" if job.spec.cancel else "its time is up"
+            yield say(view, job, Reason.STOPPING, f"Being stopped: {why}.")
+    elif admission.started_at is None:
+        yield from _starting(view, job, admission, workload, request)
+    elif (timeout := results.timeout_of(view, job)) and admission.started_at + timeout <= view.now:
+        yield Commit(job.with_status(admission=admission.but(timed_out=True)), Stop(workload))
+    else:
+        yield WakeAt(admission.started_at + timeout if timeout else None)
+        yield say(view, job, Reason.STARTED, _running_message(workload))
+
+
+def _out_of_reach(view: View, job: Job, admission: Admission, message: str, *, grace: float) -> Decisions:
+    timeout = results.timeout_of(view, job)
+    deadline = (admission.started_at or admission.at) + timeout + grace if timeout else None
+    if job.spec.cancel:
+        yield finish(view, job, endings.cancelled(job))
+    elif timeout and deadline and deadline <= view.now:
+        yield finish(view, job, endings.timed_out_unseen(timeout))
+    else:
+        yield WakeAt(deadline)
+        yield say(view, job, Reason.MACHINE_LOST, message)
+
+
+def _missing(view: View, job: Job, admission: Admission, request: Request | None) -> Decisions:
+    """Backends remember what vanished, so this admission comes from an earlier operator."""
+    may_repeat = job.spec.retry_limit(job.spec.disruption_retries, view.defaults(job).disruption_retries) > 0
+    if admission.started_at is not None or not may_repeat or job.spec.cancel or admission.expiring:
+        ending = Ending(Cause.DISRUPTED, view.now, message=f"{admission.runner} vanished while no operator ran")
+        yield from results.settle(view, job, admission, ending, None, request)
+    elif request and not admission.warm and job.uid not in view.snapshot.unreadable:
+        yield Start(launches.for_job(view, job, admission))
+    else:
+        yield retries.take_back(view, job, None)
+
+
+def _has_started(job: Job, admission: Admission, workload: Workload) -> bool:
+    if workload.started_at is None or workload.tag.job_uid != job.uid:
+        return False
+    return not admission.warm or workload.handed_over or workload.state is State.ENDED
+
+
+def _started(view: View, job: Job, admission: Admission, workload: Workload) -> Decisions:
+    assert admission.started_at is not None
+    if pool := view.pool(job.namespace, admission.pool):
+        yield from backoff.served(view, pool, admission.started_at)
+    fields = {
+        "admission": admission,
+        "started_at": job.status.started_at or admission.started_at,
+        "log_file": workload.log_file,
+        "claim": (job.status.claim or NOTHING).at_least(workload.requested or NOTHING),
+    }
+    yield Commit(moved(job, Phase.RUNNING, Reason.STARTED, _running_message(workload), view.now, **fields))
+
+
+def _running_message(workload: Workload) -> str:
+    return f"Running as {workload.name}" + (f" on {workload.machine}." if workload.machine else ".")
+
+
+def _starting(view: View, job: Job, admission: Admission, workload: Workload, request: Request | None) -> Decisions:
+    problem, limit = workload.problem, view.policy(job).start_timeout
+    pool = view.pool(job.namespace, admission.pool)
+    if pool and problem and problem.reason is Reason.IMAGE_PULL and workload.tag.revision:
+        yield from backoff.failed(view, pool, f"a runner cannot start: {problem.message}")
+
+    yield WakeAt(admission.at + limit)
+    yield WakeAt(admission.at + _SLOW_START if workload.waiting_for else None)
+    if admission.at + limit <= view.now:
+        yield _never_started(view, job, workload, limit)
+    elif problem:
+        yield say(view, job, problem.reason, problem.message)
+        yield WakeAt(expiry.deadline(view, job, request))
+        if expiry.outcome(view, job, request, Said(problem.reason, problem.message)):
+            # It expires once it is certain that the command never ran.
+            yield Commit(view.latest(job).with_status(admission=admission.but(expiring=True)), Stop(workload))
+    elif admission.warm and not workload.handed_over:
+        yield HandOver(launches.for_job(view, job, admission))
+    elif workload.pulling:
+        yield say(view, job, Reason.PULLING_IMAGE, f"The image of {workload.name} is being pulled.")
+    elif workload.waiting_for and admission.at + _SLOW_START <= view.now:
+        yield say(view, job, Reason.ADMITTED, f"Starting as {workload.name}: {workload.waiting_for}.")
+    elif job.status.reason is not Reason.ADMITTED:
+        yield say(view, job, Reason.ADMITTED, f"Starting as {workload.name}.")
+
+
+def _never_started(view: View, job: Job, workload: Workload, limit: float) -> Commit:
+    problem = workload.problem
+    if problem and problem.reason is Reason.UNSCHEDULABLE:
+        return retries.take_back(view, job, workload, (Reason.BACKOFF, f"Its Pod was unschedulable: {problem.message}"))
+    reason = problem.reason if problem else Reason.IMAGE_PULL if workload.pulling else Reason.START_ERROR
+    slow = "still pulling its image" if workload.pulling else workload.waiting_for or "no cause given"
+    words = problem.message if problem else slow
+    return finish(view, job, endings.could_not_start(reason, words, limit), Remove(workload))

@@ -1,0 +1,45 @@
+"""Gives up on jobs that have not started by their maxQueueTime."""
+
+from qex.api.base import PauseRecord
+from qex.api.job import Job
+from qex.planner.capacity.request import Request
+from qex.planner.status import endings, pauses
+from qex.planner.status.endings import Outcome
+from qex.planner.view import View
+from qex.planner.waits import Wait
+
+
+def terms(view: View, job: Job, request: Request | None) -> tuple[float | None, bool]:
+    """What `deadline` reads beside the job: its Queue's limit, and whether the clock is stopped."""
+    defaults = request.scope.spec.defaults if request else view.defaults(job)
+    return defaults.max_queue_time, any(each.paused_since is not None for each in _records(view, job, request))
+
+
+def deadline(view: View, job: Job, request: Request | None) -> float | None:
+    limit, status = _limit(view, job, request), job.status
+    if not limit or status.started_at is not None or (status.hold and status.hold.since):
+        return None
+    records = _records(view, job, request)
+    if any(each.paused_since is not None for each in records):
+        return None
+    # Rounded, so that every pass arrives at the same deadline.
+    return round(view.now + limit - pauses.queue_time(job, records, view.now), 3)
+
+
+def outcome(view: View, job: Job, request: Request | None, wait: Wait) -> Outcome | None:
+    """The job's expiry, if it is due."""
+    due = deadline(view, job, request)
+    if due is None or view.now < due:
+        return None
+    limit = _limit(view, job, request) or 0
+    return endings.expired(limit + view.now - due, limit, wait)
+
+
+def _limit(view: View, job: Job, request: Request | None) -> float | None:
+    if job.spec.max_queue_time is not None:
+        return job.spec.max_queue_time
+    return (request.scope.spec.defaults if request else view.defaults(job)).max_queue_time
+
+
+def _records(view: View, job: Job, request: Request | None) -> list[PauseRecord]:
+    return pauses.records_of(view, request.scope.name if request else job.queue_name, request.pool if request else None)

@@ -1,0 +1,57 @@
+"""Turns an admission into what a backend needs."""
+
+from qex.api.job import Job
+from qex.api.job_status import Admission
+from qex.api.profile import Profile
+from qex.api.quantities import NOTHING
+from qex.planner.capacity.catalog import template_of
+from qex.planner.launch import Launch
+from qex.planner.pools.launches import cache_of, fitted
+from qex.planner.releases import handout
+from qex.planner.view import View
+from qex.planner.workloads import Role, Tag
+
+
+def attempt_name(job: Job, number: int) -> str:
+    """The same admission always has the same name, so it cannot be started twice."""
+    return fitted("", job.name, f"-{job.uid.replace('-', '')[-12:]}-{number}")
+
+
+def job_tag(job: Job, admission: Admission, profile: Profile | None) -> Tag:
+    in_own_image = profile and job.spec.image in (None, profile.spec.image)
+    return Tag(
+        role=Role.JOB,
+        namespace=job.namespace,
+        queue=job.queue_name,
+        claim=job.status.claim or NOTHING,
+        locks=admission.locks,
+        job=job.name,
+        job_uid=job.uid,
+        admission=admission.number,
+        profile=admission.profile,
+        revision=profile.spec.revision if profile and in_own_image else None,
+        slot=admission.slot,
+        pool=admission.pool,
+    )
+
+
+def for_job(view: View, job: Job, admission: Admission) -> Launch:
+    spec, queue, profile = job.spec, view.policy(job), view.profile(job.namespace, admission.profile)
+    return Launch(
+        name=admission.runner,
+        backend=admission.backend,
+        tag=job_tag(job, admission, profile),
+        argv=spec.argv,
+        request=admission.request,
+        memory_limit=admission.memory_limit,
+        image=spec.image or (profile.spec.image if profile else None),
+        args=spec.args or (),
+        env=spec.env,
+        env_from=spec.env_from,
+        working_dir=spec.working_dir,
+        template=template_of(job, profile),
+        node_selector=queue.node_selector,
+        tolerations=queue.tolerations,
+        cache=cache_of(profile, admission.slot, seed=bool(spec.upkeep and spec.upkeep.reseed)),
+        releases=handout.text(view, job),
+    )

@@ -1,0 +1,112 @@
+"""What an attempt's ending means for its job: a final phase, or another attempt."""
+
+from qex.api.job import Job
+from qex.api.job_status import Admission
+from qex.api.quantities import Resources
+from qex.api.reasons import Phase, Reason
+from qex.planner.capacity import refusals
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import Learn, Remove
+from qex.planner.history import Run, rounded_up
+from qex.planner.lifecycle import expiry, retries
+from qex.planner.lifecycle.outputs import parse_outputs
+from qex.planner.pools import backoff, caches
+from qex.planner.releases import handout
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish, moved
+from qex.planner.steps import Commit, Decisions, SetStatus
+from qex.planner.view import View
+from qex.planner.waits.base import Said
+from qex.planner.workloads import Cause, Ending, Workload
+
+
+def timeout_of(view: View, job: Job) -> float | None:
+    return job.spec.timeout if job.spec.timeout is not None else view.defaults(job).timeout
+
+
+def peak_of(run: Run) -> Resources | None:
+    return Resources({name: rounded_up(name, amount) for name, amount in run.known().items()}) or None
+
+
+def learn_from_success(job: Job, run: Run) -> Learn:
+    return Learn((job.namespace, job.spec.lineage), lambda past: past.after_success(run))
+
+
+def settle(
+    view: View, job: Job, admission: Admission, ending: Ending, workload: Workload | None, request: Request | None
+) -> Decisions:
+    ran, pool = admission.started_at is not None, view.pool(job.namespace, admission.pool)
+    run = view.snapshot.measured.get(admission.runner, Run())
+    if ran:
+        # The attempt that moves a pin reports only what has changed.
+        outputs = (job.status.outputs or {} if job.status.moves_pin else {}) | parse_outputs(ending.outputs)
+        job = job.with_status(exit_code=ending.exit_code, outputs=outputs or None, peak=peak_of(run), usage=None)
+        if workload and not job.spec.upkeep:
+            yield from caches.record_use(view, workload.tag)
+        if pool:
+            yield SetStatus(pool, last_job_at=max(ending.at, pool.status.last_job_at or 0))
+    elif workload and ending.cause is Cause.QUOTA:
+        yield refusals.note(view, workload, ending)
+    elif workload and pool and admission.warm and not job.spec.cancel and ending.cause is not Cause.DISRUPTED:
+        yield from backoff.failed(view, pool, f"a runner could not be given its job: {ending.message or 'it ended'}")
+
+    at = min(max(ending.at, admission.started_at or admission.at), view.now)
+    if job.spec.cancel:
+        yield finish(view, job, endings.cancelled(job), finished_at=at)
+    elif admission.timed_out:
+        yield finish(view, job, endings.timed_out(job, timeout_of(view, job) or 0), finished_at=at)
+    elif ending.cause is Cause.DEADLINE and (ran or not admission.warm):
+        yield finish(view, job, endings.past_its_deadline(job), finished_at=at)
+    elif ending.cause is Cause.REFUSED and not admission.expiring:
+        yield finish(view, job, endings.could_not_start(Reason.START_ERROR, ending.message), exit_code=ending.exit_code)
+    elif not ran:
+        yield _never_ran(view, job, admission, ending, workload, request, at)
+    elif admission.expiring:
+        yield retries.after_disruption(view, job, "it started just as it was being stopped for its maxQueueTime", at)
+    elif ending.cause is Cause.OUT_OF_MEMORY:
+        yield retries.after_kill(view, job, admission, request, ending.message, at)
+    elif ending.cause is not Cause.EXITED:
+        yield retries.after_disruption(view, job, ending.message or "it was stopped from outside", at)
+    elif ending.exit_code != 0:
+        yield retries.after_failure(view, job, ending.message, at)
+    else:
+        yield _succeeded(view, job, run, at)
+
+
+def _never_ran(
+    view: View,
+    job: Job,
+    admission: Admission,
+    ending: Ending,
+    workload: Workload | None,
+    request: Request | None,
+    at: float,
+) -> Commit:
+    if admission.expiring:
+        return _expire(view, job, workload, request)
+    if ending.cause is Cause.QUOTA:
+        return retries.take_back(
+            view, job, workload, (Reason.QUOTA, f"A ResourceQuota refused its Pod: {ending.message}")
+        )
+    if ending.cause is Cause.TURNED_AWAY:
+        return retries.take_back(view, job, workload, (Reason.BACKOFF, f"Its Pod was turned away: {ending.message}"))
+    if admission.warm and workload:
+        return retries.take_back(view, job, workload)
+    return retries.after_disruption(view, job, ending.message or "it was stopped from outside", at)
+
+
+def _expire(view: View, job: Job, workload: Workload | None, request: Request | None) -> Commit:
+    status = job.status
+    stuck = status.reason in (Reason.UNSCHEDULABLE, Reason.IMAGE_PULL, Reason.START_ERROR)
+    wait = Said(status.reason, status.message) if status.reason and stuck else Said(Reason.START_ERROR, "It was stuck.")
+    if outcome := expiry.outcome(view, job, request, wait):
+        return finish(view, job, outcome, *([Remove(workload)] if workload else []), attempts=status.attempts - 1)
+    return retries.take_back(view, job, workload)
+
+
+def _succeeded(view: View, job: Job, run: Run, at: float) -> Commit:
+    learn = learn_from_success(job, run)
+    if (job.status.outputs or {}).get("changeRequest") and handout.pins(job) and not job.status.moves_pin:
+        message = "Its change request pins work that is not released yet."
+        return Commit(moved(job, Phase.AWAITING_RELEASE, Reason.RELEASE, message, view.now, keeps_locks=False), learn)
+    return finish(view, job, endings.succeeded(job), learn, finished_at=at)

@@ -1,0 +1,87 @@
+"""Queues a job again after an attempt that failed, or ends it when it has no such retry left."""
+
+from typing import Any
+
+from qex.api.job import Job
+from qex.api.job_status import Admission, Delay, Retries
+from qex.api.quantities import MEMORY, MIB, readable
+from qex.api.reasons import Phase, Reason
+from qex.api.text import one_line
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import Action, Event, Learn, Remove
+from qex.planner.history import rounded_up
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish, moved
+from qex.planner.steps import Commit
+from qex.planner.view import View
+from qex.planner.workloads import Workload
+
+_FIRST_DELAY = 2
+_LONGEST_DELAY = 300
+
+
+def requeue(view: View, job: Job, cause: str, *then: Action, reason: Reason = Reason.BACKOFF, **fields: Any) -> Commit:
+    fields = {
+        "requeued_at": view.now,
+        "keeps_locks": bool(job.spec.locks) and job.status.started_at is not None,
+    } | fields
+    job = moved(job, Phase.QUEUED, reason, cause, view.now, **fields)
+    return Commit(job, Event(job, "Requeued", cause, warning=True), *then)
+
+
+def take_back(view: View, job: Job, workload: Workload | None, delay: tuple[Reason, str] | None = None) -> Commit:
+    """Undoes an admission whose command never ran. It counts as no attempt."""
+    used = job.status.retries or Retries()
+    job = job.with_status(attempts=max(job.status.attempts - 1, 0), runner=None, forced=False)
+    then = [Remove(workload)] if workload else []
+    if delay is None:
+        return requeue(view, job, "Its runner was gone before it could start.", *then)
+    reason, cause = delay[0], _sentence(delay[1])
+    held = Delay(until=view.now + _delay(used.start), reason=reason, cause=cause)
+    return requeue(view, job, cause, *then, delay=held, retries=used.but(start=used.start + 1))
+
+
+def after_disruption(view: View, job: Job, cause: str, at: float) -> Commit:
+    used = job.status.retries or Retries()
+    if used.disruption >= job.spec.retry_limit(job.spec.disruption_retries, view.defaults(job).disruption_retries):
+        return finish(view, job, endings.disrupted(job, cause), finished_at=at)
+    cause = f"Attempt {job.status.attempts} was disrupted: {_sentence(cause)}"
+    return requeue(view, job, cause, retries=used.but(disruption=used.disruption + 1, start=0))
+
+
+def after_kill(view: View, job: Job, admission: Admission, request: Request | None, words: str, at: float) -> Commit:
+    defaults, used, limit = view.defaults(job), job.status.retries or Retries(), admission.memory_limit
+    wanted = rounded_up(MEMORY, limit * defaults.oom_growth)
+    grown = min(wanted, _most_memory(view, request, wanted) // MIB * MIB)
+    learn = Learn((job.namespace, job.spec.lineage), lambda past: past.after_kill(max(grown, limit)))
+    if grown <= limit or used.out_of_memory >= job.spec.retry_limit(job.spec.oom_retries, defaults.oom_retries):
+        outcome = endings.out_of_memory(job, limit, words, could_grow=grown > limit)
+        return finish(view, job, outcome, learn, finished_at=at)
+    killed = f"Killed at its memory limit of {readable(MEMORY, limit)}{endings.aside(words)}"
+    cause = f"{killed}; the next attempt gets {readable(MEMORY, grown)}."
+    used = used.but(out_of_memory=used.out_of_memory + 1, start=0)
+    return requeue(view, job, cause, learn, grown_memory=grown, retries=used)
+
+
+def after_failure(view: View, job: Job, words: str, at: float) -> Commit:
+    used, code = job.status.retries or Retries(), job.status.exit_code
+    if used.exit >= (job.spec.retries or 0):
+        return finish(view, job, endings.exited(job, code, words), finished_at=at)
+    cause = f"Attempt {job.status.attempts} exited with code {code}."
+    delay = Delay(until=view.now + _delay(used.exit), reason=Reason.BACKOFF, cause=cause)
+    return requeue(view, job, cause, delay=delay, retries=used.but(exit=used.exit + 1, start=0))
+
+
+def _most_memory(view: View, request: Request | None, otherwise: int) -> int:
+    if request is None:
+        return otherwise
+    additions = view.snapshot.sites[request.scope.backend].rules_of(request.namespace).additions
+    return request.scope.ceiling(request.template, additions.beside(request.template)).get(MEMORY, otherwise)
+
+
+def _delay(earlier_tries: int) -> float:
+    return min(_FIRST_DELAY << min(earlier_tries, 16), _LONGEST_DELAY)
+
+
+def _sentence(words: str) -> str:
+    return one_line(words, 1500).rstrip(".") + "."

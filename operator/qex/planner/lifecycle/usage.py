@@ -1,0 +1,21 @@
+"""Shows what running jobs use. Each change is a write, so only a large one is noted, and not often."""
+
+from qex.api.quantities import NOTHING, Resources
+from qex.planner.history import Run, rounded_up
+from qex.planner.steps import Decisions, Note, Remember
+from qex.planner.view import View
+
+_EVERY = 10
+
+
+def note(view: View) -> Decisions:
+    if due := view.now >= view.carry.usage_noted_at + _EVERY:
+        yield Remember(usage_noted_at=view.now)
+    for job in view.active_jobs():
+        admission, noted = job.status.admission, job.status.usage or NOTHING
+        site = admission and view.snapshot.sites.get(admission.backend)
+        use = site.sample.uses.get(admission.runner) if admission and site else None
+        if use and (due or not noted):
+            usage = {name: rounded_up(name, amount) for name, amount in Run(use.memory, use.cpu).known().items()}
+            if any(abs(amount - noted.get(name, 0)) > amount / 4 for name, amount in usage.items()):
+                yield Note(job.with_status(usage=Resources(usage)))

@@ -1,0 +1,1 @@
+"""Pools and Profiles: their runners, warmth, backoff and caches."""

@@ -1,0 +1,58 @@
+"""Holds a Pool whose runners fail, for longer each time, until one takes a job."""
+
+from qex.api.durations import format_duration
+from qex.api.pool import Pool, PoolBackoff
+from qex.api.text import one_line
+from qex.planner.decisions import Event
+from qex.planner.steps import Decisions, SetStatus, WakeAt
+from qex.planner.view import View
+from qex.planner.waits.pools import PoolHeld
+
+_FIRST = 30
+_LONGEST = 600
+
+
+def _revision(view: View, pool: Pool) -> str:
+    profile = view.profile(pool.namespace, pool.spec.profile)
+    return f"{pool.metadata.generation}-{profile.spec.revision if profile else ''}"
+
+
+def review(view: View, pool: Pool) -> Decisions:
+    if backoff := pool.status.backoff:
+        polled = view.snapshot.repositories.get(pool.key)
+        mended = backoff.unanswered and polled and polled.polled_at and not polled.problem
+        if mended or backoff.revision != _revision(view, pool):
+            yield SetStatus(pool, backoff=None)
+        else:
+            until = backoff.until if backoff.until and view.now < backoff.until else None
+            unanswered = backoff.unanswered or bool(polled and polled.problem)
+            yield SetStatus(pool, backoff=backoff.but(until=until, unanswered=unanswered))
+            yield WakeAt(until)
+
+
+def held(view: View, pool: Pool) -> PoolHeld | None:
+    backoff = view.current(pool).status.backoff
+    if backoff and backoff.until and view.now < backoff.until:
+        return PoolHeld(pool.name, backoff.cause, backoff.until)
+    return None
+
+
+def failed(view: View, pool: Pool, cause: str) -> Decisions:
+    """Runners that fail together count once."""
+    if held(view, pool):
+        return
+    earlier = view.current(pool).status.backoff
+    failures = earlier.failures + 1 if earlier else 1
+    hold = min(_FIRST * 2 ** min(failures - 1, 10), _LONGEST)
+    cause, until = one_line(cause, 1000).rstrip("."), round(view.now + hold, 3)
+    yield SetStatus(
+        pool, backoff=PoolBackoff(until=until, failures=failures, cause=cause, revision=_revision(view, pool))
+    )
+    yield WakeAt(until)
+    yield Event(pool, "Backoff", f"Held for {format_duration(hold)}: {cause}.", warning=True)
+
+
+def served(view: View, pool: Pool, at: float) -> Decisions:
+    """A runner took a job at that time."""
+    if round(at, 3) > (view.current(pool).status.last_job_at or 0):
+        yield SetStatus(pool, backoff=None, last_job_at=at)

@@ -1,0 +1,111 @@
+"""Keeps runners warm with the room that no job wants, and stops those that have idled too long."""
+
+from collections.abc import Generator, Mapping
+
+from qex.api.names import DRAIN_FINALIZER
+from qex.api.pool import Pool
+from qex.planner.capacity import limits, refusals, room
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.ledger import Allocation, Ledger
+from qex.planner.capacity.request import Request
+from qex.planner.capacity.room import Shortage
+from qex.planner.decisions import SetFinalizer
+from qex.planner.pools import backoff, caches, launches, runners
+from qex.planner.pools.health import DRAIN_LIMIT
+from qex.planner.steps import Decision, Decisions, SetStatus, WakeAt
+from qex.planner.view import View
+from qex.planner.waits import Wait
+
+_ASKED_AT_ONCE = 4
+"""Pods of one namespace, so that a large Pool fills without holding up anyone's start."""
+
+
+def keep(view: View, catalog: Catalog, ledger: Ledger, blocked: Mapping[Request, Shortage]) -> Decisions:
+    """`blocked` are the jobs that wait for room."""
+    missing: dict[Request, int] = {}
+    spare: dict[Request, int] = {}
+    for _, pool in sorted(view.snapshot.pools.items()):
+        request = catalog.runner(pool := view.current(pool))
+        if isinstance(request, Wait) or pool.uid in view.snapshot.unreadable:
+            continue
+        idle = runners.spare(ledger, pool)
+        wanted = yield from _wanted(view, ledger, pool, request)
+        making_way = request.profile is not None and caches.is_due(view, request.profile)
+        for runner in idle if making_way else idle[wanted:]:
+            yield from _idle_out(view, runner, 0 if making_way else pool.spec.idle_timeout)
+        if wanted > len(idle) and not making_way and _may_warm(view, ledger, pool, request):
+            missing[request], spare[request] = wanted - len(idle), len(idle)
+
+    # One at a time, to the Pool that has the fewest, so that scarce room is shared in turn across passes too.
+    while missing:
+        request = min(missing, key=spare.__getitem__)
+        started = yield from _start_one(view, ledger, request, blocked)
+        missing[request] -= 1
+        spare[request] += 1
+        if not started or not missing[request]:
+            del missing[request]
+
+
+def _wanted(view: View, ledger: Ledger, pool: Pool, request: Request) -> Generator[Decision, None, int]:
+    if pool.status.cold and request.profile and pool.status.cold.revision == request.profile.spec.revision:
+        return 0
+    yield SetStatus(pool, cold=None)
+    if pool.spec.warm_for is not None and all(runner.idle for runner in ledger.of_pool[pool.key]):
+        yield WakeAt(cools_at := (pool.status.last_job_at or pool.metadata.creation_timestamp) + pool.spec.warm_for)
+        if cools_at <= view.now:
+            return 0
+    return pool.spec.warm
+
+
+def _idle_out(view: View, runner: Allocation, timeout: float) -> Decisions:
+    if runner.workload:
+        yield WakeAt(limit := (runner.workload.started_at or runner.workload.created_at) + timeout)
+        if limit <= view.now or not timeout:
+            yield from runners.retire(view, runner)
+
+
+def _may_warm(view: View, ledger: Ledger, pool: Pool, request: Request) -> bool:
+    seen, queue = runners.polled(view, pool), view.queue(request.scope.name)
+    first_poll_pending = pool.spec.github is not None and seen.polled_at is None and seen.problem is None
+    return not (
+        pool.metadata.deletion_timestamp
+        or first_poll_pending
+        or request.over
+        or any(each and each.status.paused_since is not None for each in (queue, pool))
+        or backoff.held(view, pool)
+        or runners.profile_wait(view, ledger, request)
+    )
+
+
+def _start_one(
+    view: View, ledger: Ledger, request: Request, blocked: Mapping[Request, Shortage]
+) -> Generator[Decision, None, bool]:
+    if refused := refusals.of_pods(view, ledger, request):
+        yield WakeAt(refused.until)
+        return False
+    if len(ledger.unborn[request.namespace]) >= _ASKED_AT_ONCE or refusals.in_flight(view, ledger, request):
+        return False
+    fit = None if limits.reached(ledger, request) else room.fit(ledger, request, view.now)
+    if fit is None or any(
+        room.would_deprive(ledger, kept, room.awaited_nodes(ledger, kept, shortage), request)
+        for kept, shortage in blocked.items()
+    ):
+        return False
+    allocation = Allocation.of(request, fit.packing, limits.free_slot(ledger, request))
+    allocation.idle, allocation.unborn_since = True, view.now
+    ledger.add(allocation)
+    yield from launches.start_runner(view, request, allocation)
+    return True
+
+
+def guard_deletion(view: View, ledger: Ledger, pool: Pool) -> Decisions:
+    """A GitHub Pool outlives its idle runners, since deregistering them takes its credentials."""
+    guarded, deleted = DRAIN_FINALIZER in pool.metadata.finalizers, pool.metadata.deletion_timestamp
+    if deleted is None:
+        if pool.spec.github and not guarded:
+            yield SetFinalizer(pool, present=True)
+        return
+    yield WakeAt(limit := deleted + DRAIN_LIMIT)
+    unsettled = any(each.idle or each.name in view.snapshot.unretirable for each in ledger.of_pool[pool.key])
+    if guarded and (not unsettled or limit <= view.now):
+        yield SetFinalizer(pool, present=False)

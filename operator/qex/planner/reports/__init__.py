@@ -1,0 +1,1 @@
+"""The statuses of Queues, Pools, Profiles and ReleaseTargets."""

@@ -1,0 +1,25 @@
+"""The conditions that several kinds have."""
+
+from qex.api.base import Condition, with_condition
+from qex.api.pool import Pool
+from qex.api.queue import Queue
+from qex.api.text import one_line
+
+Verdict = tuple[bool, str, str]
+"""A condition's status, reason and message."""
+
+READY: Verdict = True, "Ready", ""
+
+
+def updated(conditions: tuple[Condition, ...], now: float, **verdicts: Verdict) -> tuple[Condition, ...]:
+    for name, (holds, reason, message) in verdicts.items():
+        conditions = with_condition(conditions, name, holds, reason, now, one_line(message, 2000))
+    return conditions
+
+
+def paused(subject: Queue | Pool, starting: int) -> Verdict:
+    if subject.status.paused_since is None:
+        return False, "NotPaused", ""
+    if starting:
+        return False, "Pausing", "Nothing more is admitted, but a start is still in flight."
+    return True, "Paused", (subject.spec.pause and subject.spec.pause.reason) or ""

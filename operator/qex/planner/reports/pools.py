@@ -1,0 +1,89 @@
+"""The statuses of Pools and Profiles."""
+
+from collections.abc import Iterable
+
+from qex.api.durations import format_time
+from qex.api.pool import MAX_LISTED_RUNNERS, Pool, RunnerStatus
+from qex.api.profile import Profile
+from qex.api.reasons import Reason
+from qex.planner.capacity import limits, refusals
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.ledger import Allocation, Ledger
+from qex.planner.pools.runners import is_pulling, polled
+from qex.planner.reports import conditions
+from qex.planner.reports.conditions import READY, Verdict
+from qex.planner.reports.demand import Queued
+from qex.planner.steps import Decisions, SetStatus
+from qex.planner.view import View
+from qex.planner.waits import Wait
+
+
+def report(view: View, catalog: Catalog, ledger: Ledger, pool: Pool, queued: Queued) -> Decisions:
+    runners = sorted(_present(ledger.of_pool[pool.key]), key=lambda each: (each.slot or 0, each.name))
+    idle, busy = sum(each.idle and each.up for each in runners), sum(not each.idle for each in runners)
+    jobs_starting = sum(bool(each.job) and not each.idle and each.starting for each in runners)
+    profile = view.profile(pool.namespace, pool.spec.profile)
+    listed = runners[:MAX_LISTED_RUNNERS]
+    verdicts = {"Ready": _readiness(view, catalog, ledger, pool), "Paused": conditions.paused(pool, jobs_starting)}
+    yield SetStatus(
+        pool,
+        runners=tuple(RunnerStatus(name=each.name, slot=each.slot, busy=not each.idle) for each in listed),
+        idle=idle,
+        starting=len(runners) - idle - busy,
+        busy=busy,
+        queued=queued[pool.kind, pool.key],
+        slots=profile.spec.slots if profile else None,
+        rate_limited_until=polled(view, pool).rate_limited_until,
+        observed_generation=pool.metadata.generation,
+        conditions=conditions.updated(pool.status.conditions, view.now, **verdicts),
+    )
+
+
+def report_profile(view: View, ledger: Ledger, profile: Profile, queued: Queued) -> Decisions:
+    holders, cache, ready = _present(ledger.of_profile[profile.key]), profile.status.cache, READY
+    if unreadable := view.snapshot.unreadable.get(profile.uid):
+        ready = False, "Invalid", f"The operator cannot read it: {unreadable.error}."
+    elif cache and cache.round:
+        ready = False, "Upkeep", "Its caches are being tended."
+    elif any(map(is_pulling, holders)):
+        ready = False, "PullingImage", "Its image is being pulled."
+    elif cache and cache.failure:
+        ready = True, "UpkeepFailed", cache.failure
+    yield SetStatus(
+        profile,
+        idle=sum(each.idle and each.up for each in holders),
+        busy=sum(not each.idle for each in holders),
+        queued=queued[profile.kind, profile.key],
+        observed_generation=profile.metadata.generation,
+        conditions=conditions.updated(profile.status.conditions, view.now, Ready=ready),
+    )
+
+
+def _present(allocations: Iterable[Allocation]) -> list[Allocation]:
+    return [each for each in allocations if not (each.phantom or (each.idle and each.leaving))]
+
+
+def _readiness(view: View, catalog: Catalog, ledger: Ledger, pool: Pool) -> Verdict:
+    status, seen = pool.status, polled(view, pool)
+    if unreadable := view.snapshot.unreadable.get(pool.uid):
+        return False, "Invalid", f"The operator cannot read it: {unreadable.error}."
+    if pool.metadata.deletion_timestamp:
+        return False, "Draining", "It is being deleted: idle runners stop, and busy ones finish."
+    request = catalog.runner(pool)
+    if isinstance(request, Wait):
+        return False, request.reason, request.message
+    if seen.problem:
+        return False, "RateLimited" if seen.rate_limited_until else "GitHubUnanswered", seen.problem
+    if status.backoff and status.backoff.until:
+        return False, "Backoff", f"Held until {format_time(status.backoff.until)}: {status.backoff.cause}."
+    if request.hopeless:
+        return False, request.hopeless.reason, request.hopeless.message
+    idle = [each for each in ledger.of_pool[pool.key] if each.idle]
+    if problem := next(filter(None, (each.workload.problem for each in idle if each.workload)), None):
+        return False, problem.reason, f"A runner cannot start: {problem.message}"
+    if status.cold:
+        return True, "ColdStart", f"No runner is kept warm: {status.cold.cause}."
+    wait = len(idle) < pool.spec.warm and (refusals.of_pods(view, ledger, request) or limits.reached(ledger, request))
+    if wait and wait.reason is not Reason.NO_SLOT:
+        return True, wait.reason, f"It has fewer warm runners than it should. {wait.message}"
+    return READY

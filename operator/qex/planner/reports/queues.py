@@ -1,0 +1,71 @@
+"""A Queue's status."""
+
+from qex.api.quantities import CPU, MEMORY, MIB, Resources
+from qex.api.queue import Head, Queue
+from qex.api.reasons import FINAL, WAITING, Phase
+from qex.planner.capacity.ledger import Ledger
+from qex.planner.capacity.scope import QueueScope
+from qex.planner.reports import conditions
+from qex.planner.reports.conditions import READY, Verdict
+from qex.planner.reports.demand import Queued
+from qex.planner.scheduling.front import Blocked, Front
+from qex.planner.steps import Decisions, SetStatus
+from qex.planner.view import View
+
+
+def report(view: View, ledger: Ledger, queue: Queue, front: Front, queued: Queued) -> Decisions:
+    usage, counts, overload = ledger.queues[queue.name], view.index.counts, view.snapshot.overload
+    scope, site = usage.scope, view.snapshot.sites.get(usage.scope.backend)
+    starting = counts[queue.name, Phase.STARTING]
+    verdicts = {"Ready": _readiness(scope), "Paused": conditions.paused(queue, starting)}
+    verdicts["Measuring"] = True, "Measuring", ""
+    if site and site.sample.problem:
+        verdicts["Measuring"] = False, "NoUsageSource", f"Jobs keep their stated sizes: {site.sample.problem}"
+    if overload or any(each.type == "Overloaded" for each in queue.status.conditions):
+        verdicts["Overloaded"] = (True, "TooManyJobs", overload) if overload else (False, "WithinLimit", "")
+    machines = (machine.allocatable for machine in scope.machines)
+    claimed = {name: amount for name, amount in usage.claimed.items() if amount}
+    yield SetStatus(
+        queue,
+        backend=scope.backend if site else queue.status.backend,
+        budget=_in_mebibytes(scope.budget) if scope.has_shares else scope.budget,
+        used=Resources(dict.fromkeys(scope.budget, 0) | claimed),
+        largest_machine=max(machines, key=lambda each: (each.get(CPU, 0), each.get(MEMORY, 0)), default=None),
+        queued=queued[queue.kind, queue.key],
+        starting=starting,
+        running=counts[queue.name, Phase.RUNNING],
+        awaiting_release=counts[queue.name, Phase.AWAITING_RELEASE],
+        finished={phase: count for phase in FINAL if (count := counts[queue.name, phase])} or None,
+        head=_describe(view, front, front.head),
+        protected=_describe(view, front, front.protected) if front.protected is not front.head else None,
+        observed_generation=queue.metadata.generation,
+        conditions=conditions.updated(queue.status.conditions, view.now, **verdicts),
+    )
+
+
+def _readiness(scope: QueueScope) -> Verdict:
+    if scope.problem:
+        return False, "Invalid", f"It cannot be used: {scope.problem}."
+    if scope.away:
+        return False, "BackendAway", scope.away
+    if not scope.spec.elastic and not scope.fleet(None).machines:
+        return False, "NoMachine", "No machine is ready, not cordoned, selected and tolerated."
+    return READY
+
+
+def _in_mebibytes(budget: Resources) -> Resources:
+    """A share of a machine's memory is an odd number of bytes, which nobody can read."""
+    return Resources(budget | {MEMORY: budget[MEMORY] // MIB * MIB}) if budget[MEMORY] % 1000 else budget
+
+
+def _describe(view: View, front: Front, blocked: Blocked | None) -> Head | None:
+    if blocked is None or (job := view.latest(blocked.job)).status.phase not in WAITING:
+        return None
+    return Head(
+        name=job.name,
+        namespace=job.namespace,
+        reason=blocked.shortage.wait.reason,
+        reserved=blocked is front.protected and front.reserved,
+        passed_by=job.status.passed_by,
+        blocked_since=job.status.blocked_since,
+    )

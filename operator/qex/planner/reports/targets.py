@@ -1,0 +1,49 @@
+"""A ReleaseTarget's status."""
+
+from qex.api import instructions
+from qex.api.base import with_condition
+from qex.api.names import RELEASED_ANNOTATION
+from qex.api.release_target import ReleaseTarget
+from qex.api.text import is_word, one_line
+from qex.planner.index import groups
+from qex.planner.releases import targets
+from qex.planner.steps import Decisions, SetStatus
+from qex.planner.view import View
+
+
+def report(view: View, target: ReleaseTarget) -> Decisions:
+    spec, status, seen = target.spec, target.status, targets.observation(view, target)
+    changed = status.observed_generation != target.metadata.generation
+    latest, failing_since = (None, None) if changed else (status.latest, status.failing_since)
+    if seen and not seen.problem:
+        latest, failing_since = seen.versions[-1] if seen.versions else None, None
+    elif seen:
+        failing_since = failing_since or seen.at
+    acknowledged = (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "")
+    if spec.human_step and is_word(acknowledged):
+        latest = acknowledged
+
+    verdict: tuple[bool, str, str] | None = True, "Ready", ""
+    if unreadable := view.snapshot.unreadable.get(target.uid):
+        verdict = False, "Invalid", f"The operator cannot read it: {unreadable.error}."
+    elif seen and seen.problem:
+        verdict = False, "NotAnswered", seen.problem
+    elif spec.instructions and (broken := instructions.problem(spec.instructions)):
+        verdict = False, "BrokenTemplate", f"A stock sentence stands in for its instructions: {broken}"
+    elif failing_since:
+        verdict = None  # the last probe before a restart failed, and none has run since
+    elif spec.probe and not seen and not status.last_probe_at:
+        verdict = True, "NotProbed", "It has not been probed yet. That begins when a job awaits it."
+    conditions = status.conditions
+    if verdict:
+        conditions = with_condition(conditions, "Ready", *verdict[:2], view.now, one_line(verdict[2], 2000))
+    yield SetStatus(
+        target,
+        style=spec.probe.style if spec.probe else "human" if spec.human_step else None,
+        latest=latest,
+        last_probe_at=seen.at if seen else status.last_probe_at,
+        failing_since=failing_since,
+        waiting=len(view.index.members(groups.awaiting(target.key))),
+        observed_generation=target.metadata.generation,
+        conditions=conditions,
+    )

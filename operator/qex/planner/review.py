@@ -1,0 +1,51 @@
+"""What is asked of a job when it, or something that it watches, has changed. A new gate goes in `_QUEUED`."""
+
+from collections.abc import Callable
+
+from qex.api.job import Job
+from qex.api.reasons import ACTIVE, FINAL, WAITING, Phase
+from qex.planner import sources, topics
+from qex.planner.gates import dedupe, dependencies, readable, restore, retry
+from qex.planner.lifecycle import tidying
+from qex.planner.pools import caches
+from qex.planner.releases import holds, landing, rows
+from qex.planner.steps import Decisions, Watch
+from qex.planner.view import View
+
+Step = Callable[[View, Job], Decisions]
+
+
+def _by_its_source(view: View, job: Job) -> Decisions:
+    return sources.of(job).review(view, job)
+
+
+def _await_history(view: View, job: Job) -> Decisions:
+    """A first history moves the job to another line."""
+    if (lineage := (job.namespace, job.spec.lineage)) not in view.snapshot.history:
+        yield Watch(topics.history(lineage))
+
+
+_QUEUED: tuple[Step, ...] = (
+    # What ends the job, or keeps its record, whatever else it waits for.
+    _by_its_source,
+    readable.end_if_beyond_repair,
+    caches.disown,
+    restore.rebind,
+    dedupe.bind,
+    dependencies.bind,
+    rows.refresh,
+    _await_history,
+    # The gates. The first that yields a wait is the last to run.
+    readable.gate,
+    dependencies.gate,
+    holds.gate,
+    dedupe.gate,
+    retry.gate,
+)
+
+STEPS: dict[Phase | None, tuple[Step, ...]] = {
+    **dict.fromkeys(WAITING, _QUEUED),
+    **dict.fromkeys(ACTIVE, (_by_its_source, rows.refresh, holds.tell)),
+    Phase.AWAITING_RELEASE: (_by_its_source, restore.rebind, rows.refresh, holds.await_pins),
+    **dict.fromkeys(FINAL, (landing.record, tidying.dispose)),
+}

@@ -1,0 +1,68 @@
+"""What becomes of a job that stays queued: it is rejected, it expires, or its status says why it waits."""
+
+from qex.api.job import Job
+from qex.api.reasons import Phase, Reason
+from qex.planner import sources
+from qex.planner.capacity.request import Request
+from qex.planner.gates import pause
+from qex.planner.index.lines import JobLine
+from qex.planner.lifecycle import expiry
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish, moved
+from qex.planner.steps import Decisions, Explain, WakeAt
+from qex.planner.view import View
+from qex.planner.waits import FarBack, Wait, first_of
+from qex.planner.waits.delays import OneAtATime
+
+_ROOM_REASONS = frozenset({Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START})
+
+
+def shared_wait(view: View, line: JobLine, request: Request | Wait) -> Wait | None:
+    """What holds every job of the line, gated or not."""
+    return request if isinstance(request, Wait) else request.rejection or pause.of_line(view, line.sample, request)
+
+
+def terms(view: View, line: JobLine, request: Request | Wait) -> tuple[object | None, object]:
+    """All that `explain` reads beside the job: for the line's ready jobs, and for its gated ones."""
+    known = request if isinstance(request, Request) else None
+    clock, claim = expiry.terms(view, line.sample, known), known and (known.claim, known.scope.name)
+    if isinstance(line.wait, FarBack):
+        ready: object = clock, line.wait.message
+    else:
+        ready = line.wait and (clock, line.wait.message, claim)
+    return ready, (clock, shared_wait(view, line, request), claim) if line.gated else None
+
+
+def wait_of(view: View, job: Job, line: JobLine, request: Request | Wait) -> Wait | None:
+    """None for a job that has passed its gates since the queue was walked."""
+    own = view.index.entries[job.key].wait
+    if own is None:
+        return view.index.front.get(job.key) or line.wait
+    shared = shared_wait(view, line, request)
+    is_rejected = shared and shared.reason is Reason.OVERSIZED and own.reason is not Reason.INVALID
+    return shared if is_rejected else first_of(own, shared)
+
+
+def explain(view: View, job: Job, request: Request | None, wait: Wait) -> Decisions:
+    claim = request.claim if request else job.status.claim
+    if wait.reason is Reason.OVERSIZED:
+        yield finish(view, job, endings.rejected(wait.message), claim=claim)
+        return
+    if sources.of(job).EXPIRES and (deadline := expiry.deadline(view, job, request)) is not None:
+        yield WakeAt(deadline)
+        if outcome := expiry.outcome(view, job, request, wait.exact if isinstance(wait, FarBack) else wait):
+            yield finish(view, job, outcome, claim=claim)
+            return
+    if isinstance(wait, OneAtATime) and wait.room_kept_until and view.is_stored(job.key):
+        return  # it starts within moments, so this would be a write for nothing
+    if job.status.reason in _ROOM_REASONS:
+        wait = wait.lasting  # or each start would cost every job near the front two writes
+    if job.current_message == wait.message and (isinstance(wait, FarBack) or job.status.claim == claim):
+        return
+    queue = request.scope.name if request else job.queue_name
+    fields = {
+        "claim": claim or job.spec.resources or None,
+        "claim_source": request.size.sources if request else job.status.claim_source,
+        "queue": None if queue == job.spec.queue else queue,
+    }
+    yield Explain(moved(job, Phase.QUEUED, wait.reason, wait.message, view.now, **fields))

@@ -1,0 +1,127 @@
+"""Bounded bypass: later jobs may pass a blocked one, until room is kept for it."""
+
+from dataclasses import dataclass, field
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.job_status import Passed
+from qex.planner.capacity import room
+from qex.planner.capacity.ledger import Ledger, NodeUsage
+from qex.planner.capacity.request import Request
+from qex.planner.capacity.room import Shortage
+from qex.planner.capacity.scope import QueueScope
+from qex.planner.decisions import Event
+from qex.planner.status import pauses
+from qex.planner.steps import Commit, Decisions, Note, WakeAt
+from qex.planner.view import View
+from qex.planner.waits import Wait
+from qex.planner.waits.room import AtTheHead, BehindHead
+
+
+@dataclass(slots=True)
+class Standing:
+    """How often a job has been passed, and since when it is blocked."""
+
+    passed_by: int = 0
+    since: float | None = None
+    passers: list[Key] = field(default_factory=list)
+    """The count holds only if their admissions do."""
+
+
+Standings = dict[str, Standing]
+"""By the job's uid."""
+
+
+def standings(view: View) -> Standings:
+    """An admission names the jobs that it passed, in case the operator died before it could tell them."""
+    found: Standings = {}
+    for job in view.active_jobs():
+        for passed in job.status.admission.passed if job.status.admission else ():
+            if passed.passed_by > found.setdefault(passed.uid, Standing()).passed_by:
+                found[passed.uid] = Standing(passed.passed_by, passers=[job.key])
+    return found
+
+
+@dataclass(slots=True)
+class Blocked:
+    job: Job
+    request: Request
+    shortage: Shortage
+    standing: Standing
+    nodes: list[NodeUsage]
+    patient_until: float
+    """When room is kept for it, however seldom it was passed."""
+
+
+class Front:
+    """Of one Queue, in one walk."""
+
+    def __init__(self, view: View, ledger: Ledger, scope: QueueScope, known: Standings) -> None:
+        self._view = view
+        self._ledger = ledger
+        self._scope = scope
+        self._standings = known
+        self.head: Blocked | None = None
+        """The earliest blocked job."""
+        self.protected: Blocked | None = None
+        """The earliest for which room can be kept: most often the head."""
+
+    @property
+    def members(self) -> list[Blocked]:
+        return [each for each in (self.head, self.protected is not self.head and self.protected) if each]
+
+    @property
+    def reserved(self) -> bool:
+        kept = self.protected
+        return kept is not None and (self._is_passed_enough(kept) or kept.patient_until <= self._view.now)
+
+    def block(self, job: Job, request: Request, shortage: Shortage) -> bool:
+        """Says whether the job is at the front."""
+        if self.protected or (self.head and not shortage.helpable):
+            return False
+        now, patience = self._view.now, self._scope.spec.reserve_after
+        standing = self._standings.setdefault(job.uid, Standing())
+        standing.passed_by = max(standing.passed_by, job.status.passed_by)
+        since = standing.since = standing.since or job.status.blocked_since or now
+        paused = pauses.paused_time(pauses.records_of(self._view, self._scope.name, request.pool), since, now)
+        nodes = room.awaited_nodes(self._ledger, request, shortage) if shortage.helpable else []
+        blocked = Blocked(
+            job, request, shortage, standing, nodes, round(since + patience + paused, 3) if patience else 0
+        )
+        self.head = self.head or blocked
+        self.protected = blocked if shortage.helpable else None
+        return True
+
+    def objection(self, request: Request) -> BehindHead | None:
+        """Why a later job may not start, though there is room for it."""
+        kept, spec = self.protected, self._scope.spec
+        if not kept or not self.reserved or not room.would_deprive(self._ledger, kept.request, kept.nodes, request):
+            return None
+        waited = None if self._is_passed_enough(kept) else spec.reserve_after
+        return BehindHead(self._scope.name, kept.job.key, request.namespace, spec.max_bypass, waited)
+
+    def be_passed(self, by: Job) -> tuple[Passed, ...]:
+        for blocked in self.members:
+            blocked.standing.passed_by += 1
+            blocked.standing.passers.append(by.key)
+        return tuple(Passed(uid=each.job.uid, passed_by=each.standing.passed_by) for each in self.members)
+
+    def outlook(self, wait: Wait) -> AtTheHead:
+        """Only after the walk is it known whether others may still pass."""
+        return AtTheHead(wait, self.reserved, self._scope.spec.max_bypass)
+
+    def record(self) -> Decisions:
+        for blocked in self.members:
+            job, standing, most = self._view.latest(blocked.job), blocked.standing, self._scope.spec.max_bypass
+            noted = job.with_status(passed_by=standing.passed_by, blocked_since=standing.since)
+            if job.status.passed_by < standing.passed_by:
+                reserved = blocked is self.protected and job.status.passed_by < most <= standing.passed_by
+                event = Event(noted, "Reserved", f"Passed {most} times: room is now kept for it.")
+                yield Commit(noted, *[event] * reserved, rests_on=standing.passers)
+            elif job.status.blocked_since is None:
+                yield Note(noted)
+        if self.protected and not self.reserved:
+            yield WakeAt(self.protected.patient_until)
+
+    def _is_passed_enough(self, blocked: Blocked) -> bool:
+        return blocked.standing.passed_by >= self._scope.spec.max_bypass

@@ -1,0 +1,72 @@
+"""Enters in the ledger all that holds room, a slot or a lock."""
+
+from dataclasses import replace
+
+from qex.api.quantities import NOTHING
+from qex.planner import sources
+from qex.planner.capacity import holdings
+from qex.planner.capacity.amounts import fits
+from qex.planner.capacity.ledger import Allocation, Ledger
+from qex.planner.index import groups
+from qex.planner.lifecycle.attempts import LOST_ROOM_AFTER
+from qex.planner.pools import health, runners
+from qex.planner.steps import Decisions, Remember, WakeAt
+from qex.planner.view import View
+from qex.planner.workloads import Role, Workload
+
+
+def count(view: View, ledger: Ledger) -> Decisions:
+    counted = set()
+    for job in view.active_jobs():
+        if allocation := sources.of(job).allocation(view, job):
+            allocation.job, allocation.forced = job, job.status.forced
+            counted.add(allocation.name)
+            yield from _enter(view, ledger, allocation)
+    for workload in view.workloads:
+        if workload.name not in counted and (allocation := _by_itself(view, ledger, workload)):
+            yield from _enter(view, ledger, allocation)
+    holding = {each.holder for each in ledger.allocations if each.locks}
+    for job in view.members(groups.BETWEEN_ATTEMPTS):
+        if job.key not in holding:
+            backend = view.snapshot.backend_of(view.queue(job.queue_name))
+            ledger.add(Allocation("", job.namespace, job.queue_name, backend, locks=job.spec.locks, holder=job.key))
+
+    for name, usage in ledger.queues.items():
+        queue = view.queue(name)
+        if queue and not usage.working and queue.status.paused_since is None:
+            usage.idle_since = view.carry.idle_since.get(name, view.now)
+    yield Remember(idle_since={name: usage.idle_since for name, usage in ledger.queues.items() if usage.idle_since})
+
+
+def _by_itself(view: View, ledger: Ledger, workload: Workload) -> Allocation | None:
+    """A runner, or an attempt that has outlived its admission."""
+    tag = workload.tag
+    if workload.ending:
+        # It stands in for a runner, so that no second one is started for the job that it may have done.
+        stand_in = Allocation(workload.name, tag.namespace, tag.queue, workload.backend, pool=tag.pool)
+        return replace(stand_in, idle=True, phantom=True) if health.is_in_doubt(view, workload) else None
+    if tag.role is Role.PROBE:
+        return None
+    guess = None if workload.machine else _likely_machine(ledger, workload)
+    allocation = holdings.of(view, workload.name, workload.backend, tag, workload, guess)
+    allocation.idle = tag.role is Role.RUNNER and not runners.is_busy(view, workload)
+    allocation.up = runners.is_up(view, workload)
+    allocation.leaving = workload.stopping or workload.name in view.snapshot.retiring
+    return allocation
+
+
+def _enter(view: View, ledger: Ledger, allocation: Allocation) -> Decisions:
+    if allocation.workload and allocation.workload.lost_since:
+        yield WakeAt(given_up_at := allocation.workload.lost_since + LOST_ROOM_AFTER)
+        if given_up_at <= view.now:
+            allocation = replace(allocation, claim=NOTHING, packing=(), profile=None, pool=None)
+    ledger.open_with(allocation)
+
+
+def _likely_machine(ledger: Ledger, workload: Workload) -> str | None:
+    """For a Pod that the scheduler has not placed yet."""
+    usage = ledger.queues.get(workload.tag.queue)
+    if usage is None or usage.scope.spec.elastic or usage.scope.backend is not workload.backend:
+        return None
+    footprint, nodes = usage.scope.footprint(workload.tag.claim), ledger.nodes[workload.backend]
+    return next((name for name in usage.scope.fleet(None).machines if fits(footprint, nodes[name].free)), None)

@@ -1,0 +1,30 @@
+"""What differs between kinds of work. The scheduler sees a request, and the source says how to start and end it."""
+
+from qex.api.job import Job
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.request import Request
+from qex.planner.index.lines import Likeness
+from qex.planner.sources import github, manifest
+from qex.planner.sources.interface import Source
+from qex.planner.view import View
+from qex.planner.waits import Wait
+
+ALL: tuple[Source, ...] = (github, manifest)
+"""The first that owns a job is its source."""
+
+
+def of(job: Job) -> Source:
+    return next(source for source in ALL if source.owns(job))
+
+
+def likeness(view: View, job: Job) -> Likeness:
+    spec, lineage = job.spec, (job.namespace, job.spec.lineage)
+    known = lineage if lineage in view.snapshot.history else None
+    return Likeness(job.namespace, of(job).shape(job), known, spec.priority, spec.locks, job.status.keeps_locks)
+
+
+def request(view: View, catalog: Catalog, job: Job, like: Likeness) -> Request | Wait:
+    """What jobs like this one ask for, or the reference that they wait for."""
+    past = view.snapshot.history.get(like.lineage) if like.lineage else None
+    key = like.namespace, like.shape, like.lineage
+    return catalog.remembered(key, past, lambda: of(job).request(view, catalog, job, past))

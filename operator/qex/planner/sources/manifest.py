@@ -1,0 +1,92 @@
+"""Jobs that qex runs itself, each as one Pod, container or process."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from qex.api.job import Job
+from qex.api.job_status import Admission
+from qex.api.reasons import ACTIVE
+from qex.planner.capacity import holdings
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.ledger import Allocation
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import HandOver, Start
+from qex.planner.history import Past
+from qex.planner.lifecycle import admission as admissions
+from qex.planner.lifecycle import launches
+from qex.planner.lifecycle.attempts import advance as advance
+from qex.planner.pools import matching
+from qex.planner.sources.interface import Turn
+from qex.planner.status import endings
+from qex.planner.status.jobs import finish
+from qex.planner.steps import Commit, Decisions
+from qex.planner.view import View
+from qex.planner.waits import Wait
+from qex.planner.workloads import Tag
+
+EXPIRES = True
+
+
+def owns(job: Job) -> bool:
+    return True
+
+
+def discover(view: View) -> Decisions:
+    yield from ()
+
+
+def review(view: View, job: Job) -> Decisions:
+    if job.spec.cancel and job.status.phase not in ACTIVE:
+        yield finish(view, job, endings.cancelled(job))
+
+
+def shape(job: Job) -> Hashable:
+    warm = (_could_start_warm(job), job.spec.image) if job.spec.runs_on else None
+    return job.spec.shape, job.status.grown_memory, warm
+
+
+def _could_start_warm(job: Job) -> bool:
+    """Whether it needs nothing that a runner which is up already cannot be given."""
+    spec = job.spec
+    own_pod = spec.pod_template or spec.env_from or any(variable.value_from for variable in spec.env)
+    return bool(spec.argv) and not (own_pod or spec.repository or job.status.releases)
+
+
+def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Request | Wait:
+    spec, pool = job.spec, None
+    if spec.runs_on:
+        pool = matching.pool_for(view.snapshot, job, lambda each: not each.spec.github, f"namespace {job.namespace}")
+    found = pool if isinstance(pool, Wait) else catalog.one_pod(job, pool, past)
+    if isinstance(found, Wait):
+        return found
+    if spec.upkeep:
+        return replace(found, slots=(spec.upkeep.slot, *[1] * spec.upkeep.reseed))
+    if found.pool and found.profile and _could_start_warm(job) and spec.image in (None, found.profile.spec.image):
+        runner = catalog.runner(found.pool)
+        if isinstance(runner, Request) and found.size.memory_limit <= runner.size.memory_limit:
+            return replace(found, warm=runner)
+    return found
+
+
+def start(view: View, turn: Turn) -> Decisions:
+    job, allocation, warm = turn.job, turn.allocation, bool(turn.allocation.name)
+    asked = turn.request.warm if warm and turn.request.warm else turn.request
+    allocation.name = allocation.name or launches.attempt_name(job, admissions.next_number(job))
+    job, admission = admissions.admitted(view, job, asked, allocation, turn.passed, warm=warm)
+    launch = launches.for_job(view, job, admission)
+    yield Commit(job, HandOver(launch) if warm else Start(launch), *admissions.events(job))
+
+
+def allocation(view: View, job: Job) -> Allocation | None:
+    if (admission := job.status.admission) is None:
+        return None
+    workload = view.workload_of(job)
+    tag = workload.tag if workload and workload.tag.job_uid == job.uid else _tag(view, job, admission)
+    held = holdings.of(view, admission.runner, admission.backend, tag, workload, admission.machine)
+    if workload is None:
+        held.unborn_since = admission.at
+    return held
+
+
+def _tag(view: View, job: Job, admission: Admission) -> Tag:
+    return launches.job_tag(job, admission, view.profile(job.namespace, admission.profile))

@@ -1,0 +1,55 @@
+"""The changes of a job's status, so that phase, reason, message and conditions always agree."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from qex.api.base import Key, with_condition
+from qex.api.job import Job
+from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
+from qex.planner.decisions import Action, Event, Notify
+from qex.planner.status.endings import Outcome
+from qex.planner.steps import Commit, Note
+from qex.planner.view import View
+
+_LONGEST_MESSAGE = 2048
+
+
+def moved(job: Job, phase: Phase, reason: Reason, message: str, now: float, **more: Any) -> Job:
+    conditions = job.status.conditions
+    if phase in ACTIVE:
+        conditions = with_condition(conditions, "Admitted", True, Reason.ADMITTED, now)
+    elif phase not in FINAL or not conditions:
+        conditions = with_condition(conditions, "Admitted", False, reason, now)
+    if phase in FINAL:
+        conditions = with_condition(conditions, "Complete", phase is Phase.SUCCEEDED, phase, now)
+        conditions = with_condition(conditions, "Failed", phase is not Phase.SUCCEEDED, phase, now)
+        conditions = with_condition(conditions, "Finished", True, phase, now)
+    return job.with_status(
+        phase=phase,
+        reason=reason,
+        message=message[:_LONGEST_MESSAGE],
+        conditions=conditions,
+        order=job.submitted[1],
+        observed_generation=job.metadata.generation,
+        **more,
+    )
+
+
+def say(view: View, job: Job, reason: Reason, message: str) -> Note:
+    """A new reason in the same phase."""
+    status = job.status
+    said = (status.reason, status.message, status.observed_generation)
+    if status.phase is None or said == (reason, message[:_LONGEST_MESSAGE], job.metadata.generation):
+        return Note(job)
+    return Note(moved(job, status.phase, reason, message, view.now))
+
+
+def finish(
+    view: View, job: Job, outcome: Outcome, *then: Action, rests_on: Iterable[Key] = (), **fields: Any
+) -> Commit:
+    hook = view.policy(job).on_stop
+    notify = hook is not None and (not hook.phases or outcome.phase in hook.phases)
+    fields = {"finished_at": view.now, "keeps_locks": False, "delay": None, "usage": None, "notify": notify} | fields
+    job = moved(job, outcome.phase, outcome.reason, outcome.message, view.now, **fields)
+    event = Event(job, outcome.phase, outcome.message, warning=outcome.phase not in (Phase.SUCCEEDED, Phase.CANCELLED))
+    return Commit(job, event, *then, *[Notify(job)] * notify, rests_on=rests_on)

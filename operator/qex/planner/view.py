@@ -1,0 +1,91 @@
+"""What a step may read: the snapshot, as the decisions of this pass so far would leave it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from qex.api.base import Key, Resource
+from qex.api.job import Job
+from qex.api.job_status import Link
+from qex.api.pool import Pool
+from qex.api.profile import Profile
+from qex.api.queue import JobDefaults, Queue, QueueSpec
+from qex.planner.decisions import Plan
+from qex.planner.index.index import Index
+from qex.planner.snapshot import Carry, Snapshot
+from qex.planner.topics import Topic
+from qex.planner.workloads import Workload
+
+R = TypeVar("R", bound=Resource)
+
+_PLAIN_QUEUE = QueueSpec()
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    snapshot: Snapshot
+    now: float
+    index: Index
+    workloads: Sequence[Workload]
+    """Those that run, and the runners that have ended."""
+    running_for: frozenset[str | None]
+    """The uids of the jobs of which something runs."""
+    _plan: Plan
+
+    @property
+    def carry(self) -> Carry:
+        return self._plan.carry
+
+    def job(self, key: Key) -> Job | None:
+        update = self._plan.updates.get(key)
+        return update.job if update else self.snapshot.jobs.get(key)
+
+    def latest(self, job: Job) -> Job:
+        return self.job(job.key) or job
+
+    def linked(self, job: Job, link: Link) -> Job | None:
+        other = self.job((job.namespace, link.name))
+        return other if other and other.uid == link.uid else None
+
+    def is_stored(self, job: Key) -> bool:
+        """Whether nothing binding that is shown of it could still be lost."""
+        update = self._plan.updates.get(job)
+        return job not in self.snapshot.writing and not (update and update.binding)
+
+    def members(self, group: Topic) -> Iterator[Job]:
+        """In order of submission."""
+        return filter(None, (self.job(place[2]) for place in self.index.members(group)))
+
+    def active_jobs(self) -> list[Job]:
+        return list(filter(None, map(self.job, sorted(self.index.active))))
+
+    def current(self, resource: R) -> R:
+        """A Queue, Profile, Pool or ReleaseTarget with the status that it has now."""
+        if decided := self._plan.statuses.get(resource.uid):
+            return decided  # type: ignore[return-value]
+        return self.snapshot.of_kind(resource).get(resource.key, resource)
+
+    def queue(self, name: str) -> Queue | None:
+        queue = self.snapshot.queues.get(("", name))
+        return queue and self.current(queue)
+
+    def pool(self, namespace: str, name: str | None) -> Pool | None:
+        pool = self.snapshot.pools.get((namespace, name)) if name else None
+        return pool and self.current(pool)
+
+    def profile(self, namespace: str, name: str | None) -> Profile | None:
+        profile = self.snapshot.profiles.get((namespace, name)) if name else None
+        return profile and self.current(profile)
+
+    def policy(self, job: Job) -> QueueSpec:
+        queue = self.snapshot.queues.get(("", job.queue_name))
+        return queue.spec if queue else _PLAIN_QUEUE
+
+    def defaults(self, job: Job) -> JobDefaults:
+        return self.policy(job).defaults
+
+    def workload_of(self, job: Job) -> Workload | None:
+        admission = job.status.admission
+        site = admission and self.snapshot.sites.get(admission.backend)
+        workload = site.workloads.get(admission.runner) if admission and site else None
+        return workload if workload and workload.tag.namespace == job.namespace else None

@@ -1,0 +1,133 @@
+"""Waits for time to pass, or for the API server to take what it has refused."""
+
+from dataclasses import dataclass
+
+from qex.api.base import Pause
+from qex.api.durations import format_time
+from qex.api.job_status import Delay
+from qex.api.reasons import Reason
+from qex.api.text import one_line
+from qex.planner import topics
+from qex.planner.snapshot import Refusal, Unwritable
+from qex.planner.topics import Topic
+from qex.planner.waits.base import QuotaLine, RoomLine, Wait, terms
+
+
+@dataclass(frozen=True)
+class Paused(Wait):
+    kind: str
+    name: str
+    pause: Pause
+    reason = Reason.PAUSED
+
+    @property
+    def message(self) -> str:
+        lift = f"`qex resume {self.kind.lower()} {self.name}` lifts it."
+        return f"{self.kind} {self.name} is paused{terms(self.pause)}. {lift}"
+
+    @property
+    def until(self) -> float | None:
+        return self.pause.until
+
+
+@dataclass(frozen=True)
+class Delayed(Wait):
+    delay: Delay
+
+    @property
+    def reason(self) -> Reason:
+        return self.delay.reason
+
+    @property
+    def message(self) -> str:
+        return f"{self.delay.cause} It is tried again at {format_time(self.delay.until)}."
+
+    @property
+    def until(self) -> float:
+        return self.delay.until
+
+
+@dataclass(frozen=True)
+class LastAttemptLingers(Wait):
+    job_uid: str
+    reason = Reason.BACKOFF
+    message = "Its last attempt has not ended yet. The next one starts once it has."
+
+    @property
+    def ended_by(self) -> tuple[Topic, ...]:
+        return (topics.attempt(self.job_uid),)
+
+
+@dataclass(frozen=True)
+class StatusRefused(Wait):
+    refusal: Unwritable
+    reason = Reason.BACKOFF
+
+    @property
+    def message(self) -> str:
+        return f"The API server refused this job's status ({self.refusal.error}). It is tried again shortly."
+
+    @property
+    def until(self) -> float:
+        return self.refusal.until
+
+
+@dataclass(frozen=True)
+class NamespaceBlocked(Wait):
+    namespace: str
+    what: str
+    cause: str
+    reason = Reason.BACKOFF
+
+    @property
+    def message(self) -> str:
+        cause = one_line(self.cause, 1500).rstrip(".")
+        return f"The API server takes no {self.what} in namespace {self.namespace}: {cause}. It starts once it does."
+
+
+@dataclass(frozen=True)
+class LikePodRefused(Wait):
+    queue: str
+    namespace: str
+    refusal: Refusal
+
+    @property
+    def reason(self) -> Reason:
+        return Reason.BACKOFF if self.refusal.quota_version is None else Reason.QUOTA
+
+    @property
+    def message(self) -> str:
+        then = "shortly" if self.refusal.quota_version is None else "when the quota or its use changes"
+        return f"A Pod like its own was refused: {self.refusal.cause}. One is tried again {then}."
+
+    @property
+    def line(self) -> QuotaLine:
+        return QuotaLine(self.queue, self.namespace)
+
+    @property
+    def until(self) -> float:
+        return self.refusal.until
+
+
+@dataclass(frozen=True)
+class OneAtATime(Wait):
+    queue: str
+    namespace: str
+    room_kept_until: float | None
+    """An answer most often comes within moments, and until then the job does not lose its turn."""
+    reason = Reason.BEHIND_START
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The API server has yet to answer for an earlier start in namespace {self.namespace}."
+            " If that is slow, check the admission webhooks."
+        )
+
+    @property
+    def line(self) -> RoomLine:
+        return QuotaLine(self.queue, self.namespace)
+
+    @property
+    def until(self) -> float | None:
+        return self.room_kept_until

@@ -1,0 +1,127 @@
+"""Waits for other jobs, their releases and their locks."""
+
+from dataclasses import dataclass
+
+from qex.api.base import Key
+from qex.api.job_status import ReleaseRow
+from qex.api.queue import LockHold
+from qex.api.reasons import Reason
+from qex.api.text import one_line
+from qex.planner import topics
+from qex.planner.topics import Topic
+from qex.planner.waits.base import Lock, Wait, listed, named, terms
+
+
+@dataclass(frozen=True)
+class Dependency(Wait):
+    pending: tuple[Key, ...]
+    must_succeed: bool
+    """Of the first."""
+    reason = Reason.DEPENDENCY
+
+    @property
+    def message(self) -> str:
+        name, goal = self.pending[0][1], "succeed" if self.must_succeed else "end"
+        return f"Waits for job {name} to {goal}. `qex why {name}` says how it stands."
+
+    @property
+    def blockers(self) -> tuple[Key, ...]:
+        return self.pending
+
+    @property
+    def ended_by(self) -> tuple[Topic, ...]:
+        return tuple(map(topics.job, self.pending))
+
+
+@dataclass(frozen=True)
+class DependencyMissing(Wait):
+    missing: tuple[Key, ...]
+    pending: tuple[Key, ...]
+    reason = Reason.DEPENDENCY_MISSING
+
+    @property
+    def message(self) -> str:
+        namespace, name = self.missing[0]
+        return f"Job {name} has not been applied in namespace {namespace}. Apply it, or check the spelling."
+
+    @property
+    def ended_by(self) -> tuple[Topic, ...]:
+        return tuple(map(topics.job, (*self.missing, *self.pending)))
+
+
+@dataclass(frozen=True)
+class Duplicate(Wait):
+    original: Key
+    differences: str
+    """A sentence, if the two are not the same work."""
+    reason = Reason.DUPLICATE
+
+    @property
+    def message(self) -> str:
+        same_key = f"Job {self.original[1]} has the same dedupeKey."
+        return f"{same_key} This one runs nothing, and takes its result.{self.differences}"
+
+    @property
+    def blockers(self) -> tuple[Key, ...]:
+        return (self.original,)
+
+    @property
+    def ended_by(self) -> tuple[Topic, ...]:
+        return (topics.job(self.original),)
+
+
+@dataclass(frozen=True)
+class Release(Wait):
+    rows: tuple[ReleaseRow, ...]
+    way_out: str
+    reason = Reason.RELEASE
+
+    @property
+    def message(self) -> str:
+        """The targets share what fits in an Event beside `way_out`."""
+        answers = (f"{row.target or row.repository} is {row.answer}: {row.message}" for row in self.rows)
+        parts = list(dict.fromkeys(answers))
+        shown = [one_line(part, 820 // min(len(parts), 8)) for part in parts[:8]]
+        more = f" And {len(parts) - 8} more." if len(parts) > 8 else ""
+        return f"Waits for a release. {' '.join(shown)}{more} {self.way_out}"
+
+
+@dataclass(frozen=True)
+class LockTaken(Wait):
+    lock: Lock
+    ahead: tuple[Key, ...]
+    kept: bool
+    """It is free, but an earlier job lacks nothing else that cannot be kept for it."""
+    seen_from: str
+    reason = Reason.LOCK
+
+    @property
+    def message(self) -> str:
+        count, who = self.lock.count, listed((named(job, self.seen_from) for job in self.ahead), 3)
+        held = "is held by job" if count == 1 else f"({count} at a time) is held by"
+        verb = "is kept for earlier job" if self.kept else held
+        return f"Lock {one_line(self.lock.name)} {verb} {who}. Jobs get it in queue order."
+
+    @property
+    def blockers(self) -> tuple[Key, ...]:
+        return self.ahead
+
+    @property
+    def line(self) -> Lock:
+        return self.lock
+
+
+@dataclass(frozen=True)
+class LockHeldByPerson(Wait):
+    hold: LockHold
+    queue: str
+    reason = Reason.LOCK
+
+    @property
+    def message(self) -> str:
+        held = f"A person holds lock {one_line(self.hold.lock)} on Queue {self.queue}{terms(self.hold)}."
+        return f"{held} `qex resume lock` lifts the hold."
+
+    @property
+    def until(self) -> float | None:
+        return self.hold.until

@@ -1,0 +1,236 @@
+"""Waits for room. Amounts are only of the resources that are short."""
+
+from dataclasses import dataclass, replace
+
+from qex.api.base import Key
+from qex.api.durations import format_duration
+from qex.api.quantities import MEMORY, Resources, readable
+from qex.api.reasons import Reason
+from qex.planner.waits.base import Line, QuotaLine, RoomLine, Wait, listed, named
+
+
+@dataclass(frozen=True)
+class ForRoom(Wait):
+    queue: str
+
+    @property
+    def reason(self) -> Reason:
+        return Reason.CAPACITY
+
+    @property
+    def line(self) -> RoomLine:
+        return RoomLine(self.queue)
+
+
+@dataclass(frozen=True)
+class QuotaFull(ForRoom):
+    namespace: str
+    quota: str
+    claim: Resources
+    hard: Resources
+    reason = Reason.QUOTA
+
+    @property
+    def message(self) -> str:
+        if any(amount > self.hard[name] for name, amount in self.claim.items()):
+            allowed = f"ResourceQuota {self.quota} allows only {self.hard} in all"
+        else:
+            allowed = f"the namespace's Pods leave too little of ResourceQuota {self.quota} ({self.hard})"
+        return f"Needs {self.claim}; {allowed}. Claim less, or have the quota raised."
+
+    @property
+    def line(self) -> QuotaLine:
+        return QuotaLine(self.queue, self.namespace)
+
+
+@dataclass(frozen=True)
+class BudgetTaken(ForRoom):
+    claim: Resources
+    budget: Resources
+
+    @property
+    def message(self) -> str:
+        return f"Needs {self.claim}; running jobs leave too little of Queue {self.queue}'s budget ({self.budget})."
+
+
+@dataclass(frozen=True)
+class MachinesTaken(ForRoom):
+    claim: Resources
+    pods: int
+
+    @property
+    def message(self) -> str:
+        where = "on one machine" if self.pods == 1 else f"for {self.pods} Pods at once"
+        return f"Needs {self.claim} {where}; Queue {self.queue}'s running jobs leave too little on each."
+
+
+@dataclass(frozen=True)
+class BudgetInUse(ForRoom):
+    budget: Resources
+
+    @property
+    def message(self) -> str:
+        return f"Running jobs really use over 90% of Queue {self.queue}'s budget ({self.budget})."
+
+
+@dataclass(frozen=True)
+class ForcedJobRuns(ForRoom):
+    @property
+    def message(self) -> str:
+        return f"A job larger than Queue {self.queue}'s budget is running alone."
+
+
+@dataclass(frozen=True)
+class MakingRoom(ForRoom):
+    message = "Idle runners are stopping to make room for it."
+
+
+@dataclass(frozen=True)
+class Peer(ForRoom):
+    claim: Resources
+    peers: tuple[str, ...]
+    reason = Reason.PEER
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Needs {self.claim} on one machine, where the jobs of Queue {listed(self.peers)} use the room."
+            " qex cannot say for how long."
+        )
+
+
+@dataclass(frozen=True)
+class MachineTaken(ForRoom):
+    claim: Resources
+    machine: str
+    left: Resources
+    reason = Reason.MACHINE
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Needs {self.claim} on one machine, but other workloads leave at most"
+            f" {self.left} free, on {self.machine}. Claim less, or free room there."
+        )
+
+
+@dataclass(frozen=True)
+class OthersLeaveTooLittle(ForRoom):
+    claim: Resources
+    pods: int
+    reason = Reason.MACHINE
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Needs {self.claim} for {self.pods} Pods at once, but other workloads and Queues leave too little on"
+            " the machines. Run fewer at a time, or free room there."
+        )
+
+
+@dataclass(frozen=True)
+class MachineShortOfMemory(ForRoom):
+    memory: int
+    machine: str
+    free: int
+    reserve: int
+    reason = Reason.MACHINE
+
+    @property
+    def message(self) -> str:
+        # A power of two, since the exact figure would change the message with every sample.
+        bound = readable(MEMORY, 1 << max(self.free, 2**26).bit_length())
+        return (
+            f"Needs memory {readable(MEMORY, self.memory)} beyond a reserve of {readable(MEMORY, self.reserve)}, but"
+            f" {self.machine} has too little free (under {bound})."
+            " Claim less, or lower the Queue's machine.reserveMemory."
+        )
+
+
+@dataclass(frozen=True)
+class Pressure(ForRoom):
+    machine: str
+    limit: float
+    reason = Reason.PRESSURE
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{self.machine} is under memory pressure, past the limit of {self.limit:g}% in the Queue's"
+            " machine.maxPressure. Jobs start when it eases."
+        )
+
+
+@dataclass(frozen=True)
+class BehindHead(ForRoom):
+    head: Key
+    seen_from: str
+    max_bypass: int
+    waited: float | None
+    """The Queue's `reserveAfter`, if that is why."""
+    reason = Reason.BEHIND_HEAD
+
+    @property
+    def message(self) -> str:
+        if self.waited is not None:
+            why = f"has been blocked for over {format_duration(self.waited)}"
+        elif self.max_bypass:
+            why = f"has been passed {self.max_bypass} time{'s' * (self.max_bypass != 1)}"
+        else:
+            why = "may not be passed (maxBypass is 0)"
+        head = named(self.head, self.seen_from)
+        return f"Room is being kept for earlier job {head}, which {why}. That one starts first."
+
+    @property
+    def blockers(self) -> tuple[Key, ...]:
+        return (self.head,)
+
+
+@dataclass(frozen=True)
+class BehindStart(ForRoom):
+    starting: Key
+    seen_from: str
+    then: Wait
+    reason = Reason.BEHIND_START
+
+    @property
+    def message(self) -> str:
+        return f"Earlier job {named(self.starting, self.seen_from)} is starting, and takes the room."
+
+    @property
+    def blockers(self) -> tuple[Key, ...]:
+        return (self.starting,)
+
+    @property
+    def lasting(self) -> Wait:
+        return self.then
+
+
+@dataclass(frozen=True)
+class AtTheHead(Wait):
+    """The wait of the job for which room is, or will be, kept."""
+
+    wait: Wait
+    reserved: bool
+    max_bypass: int
+
+    @property
+    def reason(self) -> Reason:
+        return self.wait.reason
+
+    @property
+    def message(self) -> str:
+        passable = f"Later jobs may still pass it, {self.max_bypass} in all."
+        return f"{self.wait.message} {'Room is being kept for it.' if self.reserved else passable}"
+
+    @property
+    def line(self) -> Line | None:
+        return self.wait.line
+
+    @property
+    def until(self) -> float | None:
+        return self.wait.until
+
+    @property
+    def lasting(self) -> Wait:
+        return self if self.wait.lasting is self.wait else replace(self, wait=self.wait.lasting)

@@ -1,0 +1,121 @@
+"""Waits of a job that is too large, or has no machine: no ending of anyone's work would help."""
+
+from dataclasses import dataclass
+
+from qex.api.durations import format_duration
+from qex.api.quantities import Resources
+from qex.api.reasons import Reason
+from qex.planner.waits.base import Wait, listed
+
+Exclusions = tuple[tuple[str, tuple[str, ...]], ...]
+"""What rules machines out, such as "cordoned", each with those machines' names."""
+
+
+def _ruled_out(exclusions: Exclusions) -> str:
+    return "; ".join(f"{listed(machines, 3)}: {cause}" for cause, machines in exclusions[:4])
+
+
+@dataclass(frozen=True)
+class BackendAway(Wait):
+    queue: str
+    problem: str
+    reason = Reason.NO_NODE_FITS
+
+    @property
+    def message(self) -> str:
+        return f"Queue {self.queue} has no machine for now: {self.problem}."
+
+
+@dataclass(frozen=True)
+class NoMachine(Wait):
+    """None that is large enough is eligible."""
+
+    queue: str
+    exclusions: Exclusions
+    small_ones_eligible: bool = False
+    reason = Reason.NO_NODE_FITS
+
+    @property
+    def message(self) -> str:
+        if not self.exclusions:
+            return f"No machine of Queue {self.queue} is eligible: the cluster has none. Add a node."
+        large = " that is large enough" * self.small_ones_eligible
+        return (
+            f"No machine of Queue {self.queue}{large} is eligible ({_ruled_out(self.exclusions)})."
+            " Mend the nodes, or change the nodeSelector and tolerations of the Queue or of the job."
+        )
+
+
+@dataclass(frozen=True)
+class NoNodeFits(Wait):
+    claim: Resources
+    machine: str
+    allocatable: Resources
+    reason = Reason.NO_NODE_FITS
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Claims {self.claim}, but the largest eligible machine, {self.machine}, has"
+            f" {self.allocatable}. Claim less, or add a larger machine."
+        )
+
+
+@dataclass(frozen=True)
+class TooFewMachines(Wait):
+    pods: int
+    claim: Resources
+    reason = Reason.NO_NODE_FITS
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Its {self.pods} Pods claim {self.claim} together, and the eligible machines could never hold them"
+            " all at once. Run fewer at a time, or add machines."
+        )
+
+
+@dataclass(frozen=True)
+class _OverBudget(Wait):
+    queue: str
+    claim: Resources
+    budget: Resources
+
+    @property
+    def _over(self) -> str:
+        return f"Claims {self.claim}, over the whole budget of Queue {self.queue} ({self.budget})"
+
+
+@dataclass(frozen=True)
+class Oversized(_OverBudget):
+    """Not for long: it ends the job."""
+
+    reason = Reason.OVERSIZED
+
+    @property
+    def message(self) -> str:
+        return f"{self._over}, which rejects such jobs. Claim less, or raise the budget."
+
+
+@dataclass(frozen=True)
+class Parked(_OverBudget):
+    reason = Reason.PARKED
+
+    @property
+    def message(self) -> str:
+        return f"{self._over}. It stays until it claims less or that is raised."
+
+
+@dataclass(frozen=True)
+class WaitsForIdle(_OverBudget):
+    settle: float
+    settled_at: float | None
+    reason = Reason.WAITS_FOR_IDLE
+
+    @property
+    def message(self) -> str:
+        return f"{self._over}. It starts alone once nothing has run for {format_duration(self.settle)}."
+
+    @property
+    def until(self) -> float | None:
+        return self.settled_at
