@@ -580,6 +580,7 @@ spec:
                 description: A final phase never changes.
               reason:
                 enum:
+                - Overloaded
                 - Invalid
                 - NoQueue
                 - NotAllowed
@@ -649,7 +650,7 @@ spec:
                   - Queue
                   - Grown
                   type: string
-                maxProperties: 32
+                maxProperties: 64
                 type: object
                 description: Where each part of the claim came from.
               usage:
@@ -983,6 +984,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed
@@ -1111,6 +1113,11 @@ spec:
                 - name
                 - uid
                 type: object
+              boundBy:
+                maxLength: 512
+                type: string
+                description: This job's own UID when those were bound. After a restore from backup it differs, and
+                  they are bound again.
               hold:
                 properties:
                   since:

@@ -526,6 +526,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed
@@ -599,6 +600,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed

@@ -6,6 +6,7 @@ imagePullSecrets: [] # e.g. [{name: registry}]
 
 replicas: 2 # one leads, the others stand by
 leaseDuration: 15 # seconds until a standby replaces a leader that was killed
+maxJobs: 50000 # unfinished jobs to hold; later ones wait as Overloaded. Raise resources.limits.memory with it
 logLevel: info
 
 defaultQueue:

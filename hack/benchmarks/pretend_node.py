@@ -1,6 +1,6 @@
 """A node with no kubelet: it binds each Pod and reports its status at once, so that only controllers are timed.
 
-A Pod whose command is `hold` runs until it is told to end. Any other has succeeded as soon as it is bound.
+A Pod whose command is `true` has succeeded as soon as it is bound. Any other runs until it is told to end.
 """
 
 import asyncio
@@ -48,14 +48,14 @@ async def run(kube, pod):
     binding = {"metadata": {"name": meta["name"]}, "target": {"kind": "Node", "name": NAME}}
     with suppress(ApiError):  # it was deleted meanwhile
         await kube.create(PODS.path(meta["namespace"], meta["name"], "binding"), binding)
-        await report(kube, pod, ended="hold" not in pod["spec"]["containers"][0]["command"])
+        await report(kube, pod, ended="true" in pod["spec"]["containers"][0]["command"])
 
 
 async def serve():
     async with await Kube.connect() as kube, asyncio.TaskGroup() as tasks:
         since = (await kube.get(PODS.path(), limit="1"))["metadata"]["resourceVersion"]
         await add_node(kube, NAME)
-        async for kind, pod in events(kube, PODS.path("default"), since, fieldSelector="spec.nodeName="):
+        async for kind, pod in events(kube, PODS.path(), since, fieldSelector="spec.nodeName="):
             if kind == "ADDED":
                 tasks.create_task(run(kube, pod))
 

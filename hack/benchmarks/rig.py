@@ -1,14 +1,19 @@
 """A fresh control plane with a pretend node, and the means to load and observe it."""
 
 import asyncio
+import ssl
 import subprocess
 import sys
 import tempfile
 import time
+from base64 import b64encode
 from collections import Counter, defaultdict
 from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
+from uuid import uuid4
 
+import aiohttp
+import orjson
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -23,6 +28,7 @@ QEX_JOBS = Endpoint.of(Job)
 PLAIN_JOBS = Endpoint("batch/v1", "jobs")
 POSTS_AT_ONCE = 16
 
+_PUTS_AT_ONCE = 100
 _WRITES = {"POST", "PUT", "PATCH", "APPLY", "DELETE"}
 _CLAIM = {"cpu": "1", "memory": "64Mi"}
 
@@ -60,15 +66,16 @@ def table(heading, *rows):
 
 
 class Rig:
-    def __init__(self, cluster, kube, operators):
+    def __init__(self, cluster, kube, etcd, operators):
         self.cluster = cluster
         self.kube = kube
         self.operator = None
+        self._etcd = etcd
         self._operators = operators
         self._watches = []
 
-    def start_operator(self, cpu):
-        self.operator = self._operators("--default-queue", f'{{"budget": {{"cpu": {cpu}}}}}')
+    def start_operator(self, cpu, *flags):
+        self.operator = self._operators("--default-queue", f'{{"budget": {{"cpu": {cpu}}}}}', *flags)
         return self.operator
 
     async def post(self, manifests):
@@ -76,6 +83,24 @@ class Rig:
             return QEX_JOBS if manifest["kind"] == Job.kind else PLAIN_JOBS
 
         await for_each(manifests, lambda each: self.kube.create(endpoint(each).path("default"), each))
+
+    async def copy(self, stored, count):
+        """Puts copies of a job or a Pod, status and all, straight into etcd: in a tenth of the time of the API."""
+        meta, status = stored["metadata"], stored["status"]
+        folder = "qex.dev/qexjobs" if stored["kind"] == Job.kind else "pods"
+
+        def put(number):
+            name = f"{meta['name']}-copy-{number}"
+            copy = stored | {"metadata": meta | {"name": name, "uid": str(uuid4()), "resourceVersion": ""}}
+            if "order" in status:
+                copy["status"] = status | {"order": status["order"] + number + 1}
+            entry = {"key": f"/registry/{folder}/{meta['namespace']}/{name}".encode(), "value": orjson.dumps(copy)}
+            return {"request_put": {part: b64encode(text).decode() for part, text in entry.items()}}
+
+        for first in range(0, count, _PUTS_AT_ONCE):
+            puts = [put(number) for number in range(first, min(first + _PUTS_AT_ONCE, count))]
+            async with self._etcd.post("/v3/kv/txn", json={"success": puts}):
+                pass
 
     async def first_seen(self, endpoint, key):
         """From now on, when `key(object)` was first seen for each object: a future for each key but None."""
@@ -137,6 +162,12 @@ class Rig:
         return sum(psutil.Process(self.operator.pid).cpu_times()[:2])
 
 
+def _etcd_of(plane):
+    tls = ssl.create_default_context(cafile=plane.etcd.option("--trusted-ca-file"))
+    tls.load_cert_chain(plane.etcd.option("--cert-file"), plane.etcd.option("--key-file"))
+    return aiohttp.ClientSession(plane.etcd_url, connector=aiohttp.TCPConnector(ssl=tls), raise_for_status=True)
+
+
 @asynccontextmanager
 async def fresh_rig():
     with ExitStack() as stack:
@@ -155,8 +186,8 @@ async def fresh_rig():
         stack.callback(node.kill)
         plane.wait_for(NODES.path(name=pretend_node.NAME))
         operators = stack.enter_context(closing(Operators(cluster, folder)))
-        async with await Kube.connect(str(plane.kubeconfig)) as kube:
-            rig = Rig(cluster, kube, operators)
+        async with await Kube.connect(str(plane.kubeconfig)) as kube, _etcd_of(plane) as etcd:
+            rig = Rig(cluster, kube, etcd, operators)
             stack.callback(rig.stop_watching)
             yield rig
             rig.stop_watching()

@@ -1,13 +1,11 @@
-"""A very long queue on a large cluster: time and memory as it grows, a restart, and the command line."""
+"""A very long queue on a large cluster: time and memory as it grows, and a restart."""
 
 import asyncio
-import subprocess
-import sys
 import time
 from statistics import median
 
 from benchmarks import pretend_node
-from benchmarks.rig import for_each, fresh_rig, qex_job, table, until
+from benchmarks.rig import QEX_JOBS, for_each, fresh_rig, qex_job, table, until
 from benchmarks.speed import BUDGET
 from qex.api.names import LEASE
 from qex.kube.client import PODS
@@ -15,8 +13,19 @@ from support.waiting import seconds
 
 NODES = 500
 OTHER_PODS = 15_000
-RESTART_AT = 10_000
-DEPTHS = (RESTART_AT, 25_000, 50_000)
+MIXED = 10_000
+DEEP = 50_000
+BURST = 3000
+TRIES = 9
+PAUSE = 0.25
+_FRONT = BUDGET + 4 * TRIES + 1
+_PAST_THE_EXACT_REASONS = 40
+_SHAPES = {
+    "plain": {},
+    "expiring": {"maxQueueTime": "24h"},
+    "locked": {"locks": ["deploy"]},
+    "needing": {"needs": ["keeper"]},
+}
 
 
 async def add_other_workloads(rig):
@@ -24,12 +33,13 @@ async def add_other_workloads(rig):
     rig.cluster.plane.wait_for("/api/v1/namespaces/others/serviceaccounts/default")
     container = {"name": "app", "image": "any", "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}}
 
-    async def add_pod(number):
-        spec = {"nodeName": f"node-{number % NODES}", "containers": [container]}
-        await rig.kube.create(PODS.path("others"), {"metadata": {"name": f"app-{number}"}, "spec": spec})
+    async def add_node(number):
+        await pretend_node.add_node(rig.kube, f"node-{number}", cpu=16)
+        spec = {"nodeName": f"node-{number}", "containers": [container]}
+        pod = await rig.kube.create(PODS.path("others"), {"metadata": {"name": f"app-{number}"}, "spec": spec})
+        await rig.copy(pod, OTHER_PODS // NODES - 1)
 
-    await for_each(range(NODES), lambda number: pretend_node.add_node(rig.kube, f"node-{number}", cpu=16))
-    await for_each(range(OTHER_PODS), add_pod)
+    await for_each(range(NODES), add_node)
 
 
 class Queue:
@@ -37,17 +47,27 @@ class Queue:
 
     def __init__(self, rig):
         self.rig = rig
-        self.depth = 0
         self._ended = 0
 
     async def fill(self):
-        # The second half outrank all later jobs, so it is known which starts next.
-        for number in range(2 * BUDGET):
-            await self.rig.post([qex_job(f"front-{number}", "hold", priority=1)])
+        # These outrank all later jobs, so it is known which starts next. The keeper never ends.
+        keeper = qex_job("keeper", "hold", locks=["deploy"], resources={"cpu": "0", "memory": "64Mi"})
+        for job in [keeper, *(qex_job(f"front-{number}", "hold", priority=1) for number in range(_FRONT))]:
+            await self.rig.post([job])
+        await self.rig.settled_writes()
 
-    async def grow_to(self, depth):
-        await self.rig.post(qex_job(f"job-{number}", "hold") for number in range(self.depth, depth))
-        self.depth = depth
+    async def add(self, count, name, **spec):
+        """A few are submitted, and the rest are copies of the last of them, with the status that it was given."""
+        for number in range(_PAST_THE_EXACT_REASONS):
+            await self.rig.post([qex_job(f"{name}-{number}", "hold", **spec)])
+        await self.rig.settled_writes()
+        last = await self.rig.kube.get(QEX_JOBS.path("default", f"{name}-{number}"))
+        await self.rig.copy(last, count - _PAST_THE_EXACT_REASONS)
+
+    async def rest_at(self, depth):
+        operator = self.rig.operator
+        await until(lambda: operator.metric("qex_jobs") >= depth and not operator.metric("qex_pending_writes"), 0.5)
+        await self.rig.settled_writes()
 
     async def end_one(self):
         """Returns when it did, and a future for when the next Pod is created."""
@@ -55,35 +75,21 @@ class Queue:
         self._ended += 1
         return await self.rig.end_pod_of(f"front-{self._ended - 1}"), created[f"front-{BUDGET + self._ended - 1}"]
 
-    async def start_latency(self):
-        times = []
-        for _ in range(3):
+    async def measure(self):
+        """Milliseconds from a Pod's end to the next Pod, and for a pass meanwhile, and the memory."""
+        times, before = [], pass_time(self.rig.operator)
+        for _ in range(TRIES):
+            await asyncio.sleep(PAUSE)
             ended_at, started = await self.end_one()
             times.append(await started - ended_at)
             self.rig.stop_watching()
-        return median(times) * 1000
+        total, count = (after - before for after, before in zip(pass_time(self.rig.operator), before, strict=True))
+        return median(times) * 1000, total / count * 1000, self.rig.memory()
 
 
 def pass_time(operator):
     samples = {sample.name: sample.value for sample in operator.metrics()}
     return samples["qex_plan_duration_seconds_sum"], samples["qex_plan_duration_seconds_count"]
-
-
-async def grow(queue, depth):
-    rig, added, began = queue.rig, depth - queue.depth, time.perf_counter()
-    await queue.grow_to(depth)
-    unwritten, latency = rig.operator.metric("qex_pending_writes"), await queue.start_latency()
-    await until(lambda: rig.operator.metric("qex_pending_writes") == 0, interval=3)
-    await rig.settled_writes()
-    rate, before = added / (time.perf_counter() - began), pass_time(rig.operator)
-    await asyncio.sleep(10)
-    total, count = (after - before for after, before in zip(pass_time(rig.operator), before, strict=True))
-    start = f"{latency:.0f} ms ({unwritten:,.0f} unwritten)"
-    return f"{depth:,}", f"{rate:.0f} a second", f"{total / count * 1000:.0f} ms", f"{rig.memory():.0f} MiB", start
-
-
-def lease(rig):
-    return rig.cluster.get("Lease", LEASE, "qex-system")["spec"]
 
 
 async def restart(queue):
@@ -93,42 +99,46 @@ async def restart(queue):
     _, started = await queue.end_one()
     rig.operator.start(wait=False)
     await started
-    took = time.time() - seconds(lease(rig)["acquireTime"])
+    took = time.time() - seconds(rig.cluster.get("Lease", LEASE, "qex-system")["spec"]["acquireTime"])
     rig.stop_watching()
     return took, (await rig.settled_writes() - before).total()
 
 
-def command_time(rig, *arguments):
-    times = []
-    for _ in range(3):
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "qex", *arguments], env=rig.cluster.env, capture_output=True, check=True)
-        times.append(time.perf_counter() - began)
-    return f"{median(times):.2f} s"
-
-
 async def measure():
     async with fresh_rig() as rig:
-        rig.start_operator(BUDGET)
         await add_other_workloads(rig)
+        rig.start_operator(BUDGET, "--max-jobs", 2 * DEEP)
         queue = Queue(rig)
         await queue.fill()
-        await rig.settled_writes()
-        rows = [("0", "", "", f"{rig.memory():.0f} MiB", f"{await queue.start_latency():.0f} ms")]
-        for depth in DEPTHS:
-            rows.append(await grow(queue, depth))
-            if depth == RESTART_AT:
-                commands = [["--help"], ["list"], ["why", f"job-{depth - 1}"]]
-                timings = [(f"`qex {words[0]}`", command_time(rig, *words)) for words in commands]
-                took, writes = await restart(queue)
-        lost = "never" if rig.operator.process.poll() is None and "Lease" not in rig.operator.log else "yes"
-    table(["Queued jobs", "Posted and explained", "One pass", "Memory", "Pod ended to next Pod created"], *rows)
+        results = {"None": await queue.measure()}
+
+        for name, spec in _SHAPES.items():
+            await queue.add(MIXED // len(_SHAPES), name, **spec)
+        await queue.rest_at(MIXED)
+        results[f"{MIXED:,}, of four shapes"] = await queue.measure()
+
+        await queue.add(DEEP - MIXED, "deep")
+        await queue.rest_at(DEEP)
+        results[f"{DEEP:,}"] = await queue.measure()
+        took, writes = await restart(queue)
+
+        new = await rig.kube.get(QEX_JOBS.path("default", "deep-0"))
+        await rig.copy(new | {"status": {}}, BURST)
+        results[f"{DEEP:,}, and {BURST:,} more that are being explained"] = await queue.measure()
+        peak, lost = rig.memory("VmHWM"), rig.operator.process.poll() is not None or "Lease" in rig.operator.log
+
+    empty = results["None"][0]
+    rows = [
+        (title, f"{start:.0f} ms", f"{start / empty:.1f}", f"{one_pass:.1f} ms", f"{memory:.0f} MiB")
+        for title, (start, one_pass, memory) in results.items()
+    ]
+    table(["Queued jobs", "Pod ended to next Pod created", "Ratio", "One pass", "Memory"], *rows)
     table(
-        [f"With {RESTART_AT:,} queued", ""],
+        [f"With {DEEP:,} queued", ""],
         ["A restart: from getting the Lease to the next Pod", f"{took:.1f} s"],
         ["Writes after it, with one ending and one start among them", f"{writes:.0f}"],
-        *timings,
-        [f"Lease lost, up to {DEPTHS[-1]:,} queued", lost],
+        ["Peak memory after it", f"{peak:.0f} MiB"],
+        ["Lease lost", "yes" if lost else "never"],
     )
 
 

@@ -231,3 +231,49 @@ tests:
               summary: A release of app/sdk has not arrived
               description: Jobs have waited for it for 1d 0h 5m 0s.
               runbook_url: docs/alerts.md#qexreleaseoverdue
+
+  - name: an overload and an unwritable namespace fire once they last
+    interval: 1m
+    input_series:
+      - series: qex_overflow_jobs{namespace="flood"}
+        values: 700x10 stale
+      - series: qex_namespace_unwritable{namespace="hooked"}
+        values: 1x10 stale
+    alert_rule_test:
+      - {alertname: QexOverloaded, eval_time: 4m}
+      - {alertname: QexNamespaceUnwritable, eval_time: 4m}
+      - alertname: QexOverloaded
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: flood}
+            exp_annotations:
+              summary: The qex operator has no room for the jobs of namespace flood
+              description: Its new jobs wait with the reason Overloaded, and are taken in as others end.
+              runbook_url: docs/alerts.md#qexoverloaded
+      - alertname: QexNamespaceUnwritable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: hooked}
+            exp_annotations:
+              summary: The statuses of jobs in namespace hooked cannot be written
+              description: No job starts there, and their statuses cannot say so. The operator's log has the server's words.
+              runbook_url: docs/alerts.md#qexnamespaceunwritable
+      - {alertname: QexOverloaded, eval_time: 14m}
+      - {alertname: QexNamespaceUnwritable, eval_time: 14m}
+
+  - name: a single fault fires, for a quarter of an hour
+    interval: 1m
+    input_series:
+      - series: qex_object_failures_total{stage="plan"}
+        values: 0x5 1x30
+    alert_rule_test:
+      - {alertname: QexObjectFailures, eval_time: 5m}
+      - alertname: QexObjectFailures
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, stage: plan}
+            exp_annotations:
+              summary: A fault in qex strikes single objects, in the stage plan
+              description: Other objects are not affected. The operator's log names the object, with a traceback.
+              runbook_url: docs/alerts.md#qexobjectfailures
+      - {alertname: QexObjectFailures, eval_time: 25m}

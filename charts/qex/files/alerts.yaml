@@ -67,6 +67,29 @@
     summary: No qex operator is leading
     description: No job starts or is recorded as ended, and qex's other alerts are blind.
 
+- alert: QexOverloaded
+  expr: max by (namespace) (qex_overflow_jobs) > 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The qex operator has no room for the jobs of namespace {{ $labels.namespace }}
+    description: Its new jobs wait with the reason Overloaded, and are taken in as others end.
+
+- alert: QexNamespaceUnwritable
+  expr: max by (namespace) (max_over_time(qex_namespace_unwritable[2m])) == 1
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The statuses of jobs in namespace {{ $labels.namespace }} cannot be written
+    description: No job starts there, and their statuses cannot say so. The operator's log has the server's words.
+
+- alert: QexObjectFailures
+  expr: sum by (stage) (increase(qex_object_failures_total[15m])) > 0
+  labels: {severity: warning}
+  annotations:
+    summary: A fault in qex strikes single objects, in the stage {{ $labels.stage }}
+    description: Other objects are not affected. The operator's log names the object, with a traceback.
+
 # The hold lifts for each new try, so a Pool counts as failing until it has had none for a while.
 - alert: QexPoolBackoff
   expr: max by (namespace, pool) (max_over_time(qex_pool_backoff[5m])) == 1

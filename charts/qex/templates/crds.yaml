@@ -582,6 +582,7 @@ spec:
                 description: A final phase never changes.
               reason:
                 enum:
+                - Overloaded
                 - Invalid
                 - NoQueue
                 - NotAllowed
@@ -651,7 +652,7 @@ spec:
                   - Queue
                   - Grown
                   type: string
-                maxProperties: 32
+                maxProperties: 64
                 type: object
                 description: Where each part of the claim came from.
               usage:
@@ -985,6 +986,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed
@@ -1113,6 +1115,11 @@ spec:
                 - name
                 - uid
                 type: object
+              boundBy:
+                maxLength: 512
+                type: string
+                description: This job's own UID when those were bound. After a restore from backup it differs, and
+                  they are bound again.
               hold:
                 properties:
                   since:
@@ -1710,6 +1717,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed
@@ -1783,6 +1791,7 @@ spec:
                     type: string
                   reason:
                     enum:
+                    - Overloaded
                     - Invalid
                     - NoQueue
                     - NotAllowed

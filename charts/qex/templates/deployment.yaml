@@ -38,6 +38,7 @@ spec:
             - --backend=kubernetes
             - --namespace={{ .Release.Namespace }}
             - --lease-duration={{ .Values.leaseDuration }}
+            - --max-jobs={{ .Values.maxJobs | default 50000 | int64 }}
             - --log-level={{ .Values.logLevel }}
             {{- if .Values.defaultQueue.create }}
             - {{ include "qex.argument" (printf "--default-queue=%s" (toJson .Values.defaultQueue.spec)) }}

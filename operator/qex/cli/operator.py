@@ -15,7 +15,7 @@ from qex.api.queue import BackendName, QueueSpec
 from qex.controller import logs
 from qex.controller.leadership import Deposed
 from qex.controller.service import serve
-from qex.controller.settings import Settings
+from qex.controller.settings import MAX_JOBS, Settings
 from qex.kube.client import ApiError, Raw
 from qex.kube.secrets import EVERYWHERE
 from qex.net import Web
@@ -93,6 +93,12 @@ def _secret(_: click.Context, __: click.Parameter, path: Path | None) -> bytes |
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     callback=_secret,
     help="Take GitHub's deliveries at /github/webhook, signed with the secret in this file.",
+)
+@click.option(
+    "--max-jobs",
+    type=click.IntRange(1),
+    default=MAX_JOBS,
+    help="Unfinished jobs to hold. Later ones wait as Overloaded.",
 )
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.option("--kubeconfig", metavar="FILE", help="Default: as kubectl, else the service account.")

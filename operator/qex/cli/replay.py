@@ -14,8 +14,9 @@ from qex.api.reasons import ACTIVE, FINAL, WAITING
 from qex.backends.interface import Surroundings
 from qex.backends.kubernetes import KubernetesBackend
 from qex.cli.session import Session, at_once
+from qex.controller.cache import Cache
 from qex.controller.parsing import assemble
-from qex.controller.store import Shelf, Store
+from qex.controller.store import Store
 from qex.kube.client import ApiError
 from qex.kube.secrets import Secrets
 from qex.planner.capacity.catalog import template_of
@@ -113,22 +114,22 @@ def _the_rest(queue: Queue, backend: BackendName, seen: list[Workload]) -> Workl
 async def take_picture(session: Session, namespace: str) -> Picture:
     store = Store()
 
-    async def fill(shelf: Shelf[Any], scope: str | None, fields: str = "") -> bool:
+    async def fill(cache: Cache[Any], scope: str | None, fields: str = "") -> bool:
         try:
-            async for page in session.kube.pages(shelf.mirror.endpoint.path(scope), fieldSelector=fields):
+            async for page in session.kube.pages(cache.mirror.endpoint.path(scope), fieldSelector=fields):
                 for raw in page["items"]:
-                    shelf.mirror.observe(raw)
+                    cache.mirror.observe(raw)
         except ApiError as error:
             if error.transient:
                 raise
             return False
         return True
 
-    async def fill_widely(shelf: Shelf[Any]) -> bool:
-        return await fill(shelf, None) or await fill(shelf, namespace)
+    async def fill_widely(cache: Cache[Any]) -> bool:
+        return await fill(cache, None) or await fill(cache, namespace)
 
     elsewhere = fill(store.jobs, None, f"metadata.namespace!={namespace},{_UNFINISHED}")
-    rest = (fill_widely(shelf) for shelf in (store.profiles, store.pools, store.targets))
+    rest = (fill_widely(cache) for cache in (store.profiles, store.pools, store.targets))
     whole, *_ = await at_once(elsewhere, fill(store.jobs, namespace), fill(store.queues, None), *rest)
     return Picture(store, whole)
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection, Iterator
 
 from qex.api.base import Key
+from qex.api.profile import Profile
 from qex.backends.interface import Backend
 from qex.controller.store import Store
 
@@ -23,25 +24,31 @@ class CacheSweeper:
         self._profiles: dict[str, Key] = {}
         """By uid: those that exist, and deleted ones whose jobs still run."""
         self._deleted = asyncio.Event()
+        store.profiles.indexers.append(self._note)
 
-    def follow(self) -> None:
-        """Called before a pass, so that a sweep under way knows of every Profile that can have a cache."""
-        present = {profile.uid: key for key, profile in self._store.profiles.objects.items()}
-        for uid in self._profiles.keys() - present.keys():
-            if not self._is_in_use(self._profiles[uid]):
-                del self._profiles[uid]
-                self._deleted.set()
-        self._profiles |= present
+    def _note(self, old: Profile | None, new: Profile | None) -> None:
+        """At once, so that a sweep under way knows of every Profile that can have a cache."""
+        if new:
+            self._profiles[new.uid] = new.key
+        if old and (new is None or new.uid != old.uid):
+            self._deleted.set()
+
+    def _forget_unused(self) -> bool:
+        """Says whether a deleted Profile is still in use."""
+        deleted = self._profiles.keys() - {profile.uid for profile in self._store.profiles.objects.values()}
+        unused = [uid for uid in deleted if not self._is_in_use(self._profiles[uid])]
+        for uid in unused:
+            del self._profiles[uid]
+        return len(unused) < len(deleted)
 
     def _is_in_use(self, profile: Key) -> bool:
         workloads = (each for backend in self._backends for each in backend.site().workloads.values())
         return any(not each.ending and (each.tag.namespace, each.tag.profile) == profile for each in workloads)
 
     async def run(self) -> None:
-        self.follow()
         gaps: Iterator[int] = iter(())
         while True:
-            if self._deleted.is_set():
+            if self._forget_unused() or self._deleted.is_set():
                 gaps = iter(_GAPS)
                 self._deleted.clear()
             for backend in self._backends:

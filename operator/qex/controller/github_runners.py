@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from qex.api.base import Key
+from qex.api.job import GitHubJob, Job
 from qex.api.names import POLL_ANNOTATION
 from qex.api.pool import Pool
 from qex.api.queue import BackendName
-from qex.api.reasons import Reason
+from qex.api.reasons import FINAL, Reason
 from qex.backends.interface import Backend
 from qex.controller.store import Store
 from qex.github import GitHubError
@@ -20,7 +20,8 @@ from qex.github.service import GitHub
 from qex.kube.client import ApiError
 from qex.planner.launch import Launch
 from qex.planner.outside import RepositoryView
-from qex.planner.workloads import Cause, Ending, Site, State, Workload
+from qex.planner.tracked import Tracked
+from qex.planner.workloads import Cause, Ending, State, Workload
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,15 @@ class GitHubRunners:
         self._ended: dict[str, Workload] = {}
         """Dated by when this process learned of the end: only a later poll is sure to know of it."""
         self._tracking = False
+        self._runners: dict[str, Workload] = {}
+        """The backends' workloads that are GitHub runners."""
+        self._unfinished: dict[Key, GitHubJob] = {}
+        store.jobs.indexers.append(self._index_job)
+
+    @property
+    def workloads(self) -> dict[str, Workload]:
+        """Those that the backends do not have, or date otherwise."""
+        return self._ended | self._unborn
 
     @property
     def unretirable(self) -> set[str]:
@@ -62,28 +72,23 @@ class GitHubRunners:
         unpolled = {name for name, pool in pools.items() if pool and self._github.view(pool).polled_at is None}
         return self._refused | unpolled
 
-    def follow(self) -> None:
-        """Called before a snapshot. Tells the service what to poll for."""
+    def catch_up(self) -> None:
+        """Called before every pass. Tells the service what to poll for."""
+        self._index_runners()
         pools = self._pools()
         if not (pools or self._tracking):
             self._inherited = {}
             return
         self._tracking = bool(pools)
-        workloads = (each for backend in self._backends.values() for each in backend.site().workloads.values())
-        runners = {each.name: each for each in workloads if each.tag.github} if pools else {}
+        runners = self._runners if pools else {}
         self._ended = {
             name: self._ended.get(name) or replace(runner, ending=replace(runner.ending, at=time.time()))
             for name, runner in runners.items()
             if runner.ending
         }
-        followed = [job.spec.github for job in self._store.jobs.unfinished.values() if job.spec.github]
-        self._github.track(pools, followed, [*self._unborn, *runners], self._ended)
-        self._follow_inherited(runners)
-        self._follow_poll_marks(pools)
-
-    def amend(self, backend: BackendName, site: Site) -> Site:
-        own = {name: each for name, each in (self._ended | self._unborn).items() if each.backend is backend}
-        return replace(site, workloads=ChainMap(own, site.workloads)) if own else site  # type: ignore[arg-type]
+        self._github.track(pools, self._unfinished.values(), [*self._unborn, *runners], self._ended)
+        self._retire_stuck_inherited(runners)
+        self._poll_if_marked(pools)
 
     def views(self) -> dict[Key, RepositoryView]:
         return {pool.key: self._github.view(pool) for pool in self._pools()}
@@ -113,6 +118,22 @@ class GitHubRunners:
         else:
             self._backends[runner.backend].remove(runner.name)
 
+    def _index_job(self, old: Job | None, new: Job | None) -> None:
+        if old and old.spec.github:
+            self._unfinished.pop(old.key, None)
+        if new and new.spec.github and new.status.phase not in FINAL:
+            self._unfinished[new.key] = new.spec.github
+
+    def _index_runners(self) -> None:
+        for backend in self._backends.values():
+            workloads = backend.site().workloads
+            assert isinstance(workloads, Tracked)
+            for name in workloads.peek_changes():
+                if (workload := workloads.get(name)) and workload.tag.github:
+                    self._runners[name] = workload
+                else:
+                    self._runners.pop(name, None)
+
     def _pools(self) -> list[Pool]:
         return [pool for pool in self._store.pools.objects.values() if pool.spec.github]
 
@@ -120,7 +141,7 @@ class GitHubRunners:
         pool = self._store.pools.objects.get((runner.tag.namespace, runner.tag.pool or ""))
         return pool if pool and pool.spec.github else None
 
-    def _follow_inherited(self, runners: dict[str, Workload]) -> None:
+    def _retire_stuck_inherited(self, runners: dict[str, Workload]) -> None:
         names = runners if self._inherited is None else self._inherited
         self._inherited = {name: runners[name] for name in names if name in runners}
         for runner in self._inherited.values():
@@ -129,7 +150,7 @@ class GitHubRunners:
             if stuck and runner.name not in self._refused and (pool := self._pool_of(runner)):
                 self.deregister(pool, runner)
 
-    def _follow_poll_marks(self, pools: list[Pool]) -> None:
+    def _poll_if_marked(self, pools: list[Pool]) -> None:
         marks = {pool.key: (pool.metadata.annotations or {}).get(POLL_ANNOTATION) for pool in pools}
         for pool in pools:
             if self._poll_marks.get(pool.key, marks[pool.key]) != marks[pool.key]:

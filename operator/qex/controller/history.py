@@ -10,9 +10,11 @@ import orjson
 
 from qex.api.base import Key
 from qex.api.job import digest
-from qex.controller.backlog import Backlog, Lane
+from qex.controller.writes.queue import Lane, WriteQueue
+from qex.controller.writes.requests import Request, Steps
 from qex.kube.client import APPLY_PATCH, CONFIG_MAPS, ApiError, Kube
 from qex.planner.history import Past
+from qex.planner.tracked import Tracked
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +40,13 @@ def _decode(text: str) -> dict[Key, Past]:
 
 
 class History:
-    def __init__(self, kube: Kube, namespace: str, backlog: Backlog) -> None:
-        self.pasts: dict[Key, Past] = {}
+    def __init__(self, kube: Kube, namespace: str, queue: WriteQueue) -> None:
+        self.pasts: Tracked[Key, Past] = Tracked()
         self._shards: list[dict[Key, None]] = [{} for _ in range(SHARDS)]
         """Each in order of last use."""
-        self._unsaved: set[int] = set()
         self._kube = kube
         self._namespace = namespace
-        self._backlog = backlog
+        self._queue = queue
 
     async def load(self) -> None:
         for shard in range(SHARDS):
@@ -63,9 +64,10 @@ class History:
         before = self.pasts.get(lineage) or Past()
         if (after := lesson(before)) == before:
             return
-        shard = self._keep(lineage, after)
-        self._unsaved.add(shard)
-        self._backlog.add(Lane.HISTORY, _name(shard), partial(self._save, shard))
+        self._save_later(self._keep(lineage, after))
+
+    def _save_later(self, shard: int) -> None:
+        self._queue.add(_name(shard), self._namespace, Lane.HISTORY, partial(self._save, shard))
 
     def _keep(self, lineage: Key, past: Past) -> int:
         keys = self._shards[shard := _shard_of(lineage)]
@@ -76,8 +78,7 @@ class History:
             del self.pasts[oldest := next(iter(keys))], keys[oldest]
         return shard
 
-    async def _save(self, shard: int) -> Lane | None:
-        self._unsaved.discard(shard)
+    def _save(self, shard: int) -> Steps:
         entries = [{"namespace": key[0], "key": key[1], **self.pasts[key].wire()} for key in self._shards[shard]]
         body = {
             "apiVersion": "v1",
@@ -86,8 +87,7 @@ class History:
             "data": {_FILE: orjson.dumps({"format": FORMAT, "entries": entries}).decode()},
         }
         path, params = CONFIG_MAPS.path(self._namespace, _name(shard)), {"fieldManager": "qex", "force": "true"}
-        await self._kube.request("PATCH", path, body, params, content_type=APPLY_PATCH)
-        return Lane.HISTORY if shard in self._unsaved else None
+        yield Request("PATCH", path, body, params, APPLY_PATCH)
 
     async def _set_aside(self, shard: int, data: dict[str, str], error: Exception) -> None:
         aside = f"{_name(shard)}-damaged-{digest(data)[:8]}"
@@ -96,6 +96,6 @@ class History:
         except ApiError as refusal:
             if refusal.status != HTTPStatus.CONFLICT:
                 raise
-        await self._save(shard)
+        self._save_later(shard)
         cause = str(error).partition("\n")[0]
         log.warning("The usage history in %s cannot be read (%s), and is set aside as %s", _name(shard), cause, aside)

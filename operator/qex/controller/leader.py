@@ -5,36 +5,37 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from qex.api.queue import BackendName
 from qex.backends.interface import Backend, Surroundings
 from qex.controller import installation
-from qex.controller.backlog import Backlog
 from qex.controller.caches import CacheSweeper
-from qex.controller.chores import Chores
 from qex.controller.github_runners import GitHubRunners
 from qex.controller.history import History
 from qex.controller.installation import patiently
+from qex.controller.job_tallies import JobTallies
 from qex.controller.leadership import Leadership
 from qex.controller.loop import Loop
 from qex.controller.metrics import Metrics
 from qex.controller.notifier import Notifier
+from qex.controller.overflow import Overflow
 from qex.controller.probing import Prober
+from qex.controller.sender import Sender
+from qex.controller.services import Services
 from qex.controller.settings import Settings
-from qex.controller.statuses import Statuses
 from qex.controller.store import Store
 from qex.controller.usage import Sampler
 from qex.controller.watches import Watches
-from qex.controller.world import World
+from qex.controller.writes.writer import Writer
 from qex.github.service import GitHub
 from qex.kube.client import Kube
 from qex.kube.secrets import Secrets
 from qex.net import Web
+from qex.planner.decisions import Action
 from qex.planner.history import Run
 from qex.releases.probes import Probes
-
-_STUCK_AFTER = 120
 
 
 def _backends(settings: Settings, surroundings: Surroundings) -> dict[BackendName, Backend]:
@@ -65,7 +66,12 @@ class Leader:
         self._metrics = metrics
         self._changed = asyncio.Event()
         self._store = Store(self._changed.set)
-        self._backlog = Backlog()
+        self._writer = Writer(self._store, time, perform=self._perform, stored=metrics.count, failed=metrics.failed)
+        self._sender = Sender(kube, self._writer)
+        self._overflow = Overflow(self._store, self._writer.queue, time, settings.max_jobs)
+        self._tallies = JobTallies()
+        self._store.jobs.indexers.append(self._tallies.index)
+        self._services: Services | None = None
         self._github: GitHub | None = None
         self._watches: Watches | None = None
         self._loop: Loop | None = None
@@ -78,43 +84,38 @@ class Leader:
 
     def sickness(self) -> str | None:
         """What a restart might cure."""
-        if self._loop is None or self._watches is None:
-            return None
-        busy_since = self._loop.progressed_at
-        if busy_since and time.monotonic() - busy_since > _STUCK_AFTER:
-            return f"a pass has made no progress for {_STUCK_AFTER} seconds"
-        return self._watches.problem()
+        return self._watches.problem() if self._loop and self._watches else None
 
     def poll_github(self, repository: str) -> None:
         if self._github:
             self._github.poll_repository_soon(repository)
 
     async def wind_down(self, limit: float) -> None:
-        """Lets a pass under way finish, so that no admission is left without its start, then writes what waits."""
-        deadline = time.monotonic() + limit
-        if self._loop and self._looping:
-            while self._loop.progressed_at and time.monotonic() < deadline:
-                await asyncio.sleep(0.005)
+        """Writes what waits, so that no admission is left without its start."""
+        if self._looping and self._github:
             self._looping.cancel()
+            await asyncio.gather(self._sender.drain(limit - 0.1), self._github.close())
             await asyncio.sleep(0.1)  # the backends' requests go out
-            await self._backlog.drain(deadline - time.monotonic())
 
     async def run(self, take_signals: Callable[[], None]) -> None:
         kube, store, queue_spec = self._kube, self._store, self._settings.default_queue
         identity = await patiently("read its identity", lambda: installation.identity(kube, self._namespace))
         with tempfile.TemporaryDirectory(prefix="qex-") as scratch:
             async with asyncio.TaskGroup() as tasks:
-                world = self._assemble(identity, Path(scratch), tasks)
-                backends = world.backends.values()
+                services = self._services = self._assemble(identity, Path(scratch), tasks)
+                backends = services.backends.values()
+                sweeper = CacheSweeper(store, backends)
                 mirrors = [*store.mirrors, *(mirror for backend in backends for mirror in backend.mirrors)]
+                for mirror in mirrors:
+                    mirror.failed = partial(self._metrics.failed, "read")
                 self._watches = Watches(kube, mirrors, after_kopf_starts=take_signals)
                 tasks.create_task(self._watches.run())
-                tasks.create_task(self._backlog.run())
                 for backend in backends:
                     tasks.create_task(backend.run())
 
-                await patiently("read the usage history", world.history.load)
+                await patiently("read the usage history", services.history.load)
                 await self._watches.listed()
+                await patiently("read the jobs that others need", self._take_in_bound_jobs)
                 if queue_spec is not None:
                     await patiently(
                         "make the default Queue", lambda: installation.apply_default_queue(kube, store, queue_spec)
@@ -123,37 +124,51 @@ class Leader:
                 for backend in backends:
                     await backend.listed()
 
-                world.prober.sweep()
-                tasks.create_task(world.sweeper.run())
-                for sampler in world.samplers.values():
+                services.prober.sweep()
+                tasks.create_task(sweeper.run())
+                tasks.create_task(self._sender.run())
+                for sampler in services.samplers.values():
                     tasks.create_task(sampler.run())
-                await asyncio.gather(*(sampler.first_sample() for sampler in world.samplers.values()))
-                self._metrics.follow(store, self._backlog.__len__)
-                self._loop = Loop(world, self._backlog, self._leadership, self._metrics, self._changed)
+                await asyncio.gather(*(sampler.first_sample() for sampler in services.samplers.values()))
+                self._metrics.report_on(store, self._tallies, self._writer, self._overflow)
+                self._loop = Loop(
+                    services, self._writer, self._overflow, self._leadership, self._metrics, self._changed
+                )
                 self._looping = tasks.create_task(self._loop.run())
 
-    def _assemble(self, identity: str, scratch: Path, tasks: asyncio.TaskGroup) -> World:
+    async def _take_in_bound_jobs(self) -> None:
+        for key in self._overflow.bound_to():
+            if raw := await self._kube.find(self._store.jobs.mirror.endpoint.path(*key)):
+                self._overflow.take_in(raw)
+
+    def _perform(self, action: Action) -> None:
+        assert self._services is not None
+        self._services.perform(action)
+
+    def _assemble(self, identity: str, scratch: Path, tasks: asyncio.TaskGroup) -> Services:
         kube, web, store, changed = self._kube, self._web, self._store, self._changed.set
         secrets, prefix = Secrets(kube, self._settings.secret_namespaces), f"qex-{identity}-"
         backends = _backends(self._settings, Surroundings(kube, secrets, identity, changed))
-        chores = Chores(kube, store, self._backlog)
         measured: dict[str, Run] = {}
         self._github = GitHub(web, secrets, runner_prefix=prefix, changed=changed, fence=kube.fence)
-        return World(
+        return Services(
             store=store,
-            statuses=Statuses(kube, store, self._backlog),
-            chores=chores,
             backends=backends,
             default_backend=self._settings.backend,
             samplers={name: Sampler(backend, measured, changed) for name, backend in backends.items()},
             measured=measured,
-            history=History(kube, self._namespace, self._backlog),
+            history=History(kube, self._namespace, self._writer.queue),
             runners=GitHubRunners(self._github, store, backends, tasks, changed),
             runner_prefix=prefix,
             prober=Prober(Probes(web, secrets, scratch), store, backends, tasks, changed),
             # Only an administrator writes a Queue, so its signing Secret may be wherever the operator can read.
             notifier=Notifier(
-                web, Secrets(kube), self._namespace, tasks, fence=kube.fence, announce=chores.announce, changed=changed
+                web,
+                Secrets(kube),
+                self._namespace,
+                tasks,
+                fence=kube.fence,
+                announce=self._writer.do,
+                changed=changed,
             ),
-            sweeper=CacheSweeper(store, backends.values()),
         )

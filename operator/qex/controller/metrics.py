@@ -1,8 +1,10 @@
 """The metrics. Gauges are worked out when they are scraped, and no label ever names a job."""
 
+import logging
 import time
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
@@ -12,17 +14,26 @@ from qex.api.base import PauseRecord
 from qex.api.job import Job
 from qex.api.quantities import CPU
 from qex.api.queue import Queue
-from qex.api.reasons import ACTIVE, FINAL, Answer, Phase, Reason
+from qex.api.reasons import ACTIVE, FINAL
+from qex.controller.job_tallies import JobTallies
+from qex.controller.overflow import Overflow
 from qex.controller.store import Store
-from qex.planner.pauses import paused_time, queue_time
+from qex.controller.writes.writer import Stage, Writer
+from qex.planner.status.pauses import paused_time, queue_time
+
+log = logging.getLogger(__name__)
 
 _WAIT_BUCKETS = (0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 _PLAN_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+_LOG_FAILURES_EVERY = 10
 
 # name -> labels, help
 GAUGES = {
     "qex_leader": ("", "1 on the replica that holds the Lease."),
-    "qex_pending_writes": ("", "Explanations, Events and deletions that wait to be written."),
+    "qex_pending_writes": ("", "Statuses, Events and deletions that wait to be written."),
+    "qex_namespace_unwritable": ("namespace", "1 while the statuses of its jobs cannot be written."),
+    "qex_namespace_slow": ("namespace", "1 while the status of one of its jobs takes over a second to write."),
+    "qex_overflow_jobs": ("namespace", "Jobs that wait to be taken in, past `--max-jobs`. `qex_jobs` leaves them out."),
     "qex_jobs": ("queue phase reason", "Jobs that exist."),
     "qex_oldest_wait_seconds": ("queue reason", "The longest wait among the jobs with that reason, pauses left out."),
     "qex_budget": ("queue resource", "The budget, in cores, bytes or units."),
@@ -43,7 +54,10 @@ GAUGES = {
     "qex_release_waiting": ("namespace target", "Jobs that await the target."),
     "qex_release_wait_seconds": ("namespace target awaited", "The longest hold, on a machine or on a person."),
 }
-COUNTERS = {"qex_jobs_finished_total": ("queue phase", "Jobs that have ended.")}
+COUNTERS = {
+    "qex_jobs_finished_total": ("queue phase", "Jobs that have ended."),
+    "qex_object_failures_total": ("stage", "Faults in qex that cost one object, in `read`, `plan`, `write` or `act`."),
+}
 HISTOGRAMS = {
     "qex_queue_wait_seconds": ("queue", "From creation to the first admission, pauses and release holds left out."),
     "qex_plan_duration_seconds": ("", "How long a pass takes to plan."),
@@ -57,11 +71,14 @@ class Metrics(Collector):
         self.registry = CollectorRegistry()
         self.plan_duration = self._histogram("qex_plan_duration_seconds", _PLAN_BUCKETS)
         self._waits = self._histogram("qex_queue_wait_seconds", _WAIT_BUCKETS)
-        labels, text = COUNTERS[name := "qex_jobs_finished_total"]
-        self._endings = Counter(name, text, labels.split(), registry=self.registry)
+        self._endings = self._counter("qex_jobs_finished_total")
+        self._failures = self._counter("qex_object_failures_total")
+        for stage in get_args(Stage):
+            self._failures.labels(stage)  # from zero, or Prometheus would not see the first increase
+        self._logged_at: dict[tuple[Stage, type], float] = {}
         self._leading = leading
         self._store: Store | None = None
-        self._pending: Callable[[], int] = int
+        self._leader_readings: Callable[[], Iterator[Reading]] = lambda: iter(())
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
@@ -69,10 +86,23 @@ class Metrics(Collector):
         labels, text = HISTOGRAMS[name]
         return Histogram(name, text, labels.split(), buckets=buckets, registry=self.registry)
 
-    def follow(self, store: Store, pending: Callable[[], int]) -> None:
-        self._store, self._pending = store, pending
+    def _counter(self, name: str) -> Counter:
+        labels, text = COUNTERS[name]
+        return Counter(name, text, labels.split(), registry=self.registry)
 
-    def count(self, before: Job, after: Job, now: float) -> None:
+    def report_on(self, store: Store, tallies: JobTallies, writer: Writer, overflow: Overflow) -> None:
+        """Once the picture is whole."""
+        self._store = store
+        self._leader_readings = lambda: _of_leader(store, tallies, writer, overflow, time.time())
+
+    def failed(self, stage: Stage, what: str, error: Exception) -> None:
+        """One fault may strike thousands of objects, so not each is logged."""
+        self._failures.labels(stage).inc()
+        if self._logged_at.get((stage, type(error)), 0) <= time.monotonic() - _LOG_FAILURES_EVERY:
+            self._logged_at[stage, type(error)] = time.monotonic()
+            log.error("A fault in qex, which costs only this: %s %s", stage, what, exc_info=error)
+
+    def count(self, before: Job, after: Job) -> None:
         """Notes a change of status that has been stored."""
         assert self._store is not None
         was, phase, admission = before.status.phase, after.status.phase, after.status.admission
@@ -80,7 +110,7 @@ class Metrics(Collector):
         if phase in FINAL and was not in FINAL:
             self._endings.labels(_label(queue), phase).inc()
         elif phase in ACTIVE and was not in ACTIVE and (admission is None or admission.number == 1):
-            self._waits.labels(_label(queue)).observe(max(queue_time(before, _pauses(queue), now), 0))
+            self._waits.labels(_label(queue)).observe(max(queue_time(before, _pauses(queue), time.time()), 0))
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
         families = {
@@ -92,14 +122,23 @@ class Metrics(Collector):
 
     def _readings(self) -> Iterator[Reading]:
         yield "qex_leader", (), self._leading()
-        if self._store and self._leading():
-            now = time.time()
-            yield "qex_pending_writes", (), self._pending()
-            yield from _of_jobs(self._store, now)
-            for queue in self._store.queues.objects.values():
-                yield from _of_queue(queue, now)
-            yield from _of_pools(self._store, now)
-            yield from _of_targets(self._store, now)
+        if self._leading():
+            yield from self._leader_readings()
+
+
+def _of_leader(store: Store, tallies: JobTallies, writer: Writer, overflow: Overflow, now: float) -> Iterator[Reading]:
+    yield "qex_pending_writes", (), len(writer.queue)
+    for namespace in writer.health.unwritable_namespaces:
+        yield "qex_namespace_unwritable", (namespace,), 1
+    for namespace in writer.health.slow_namespaces:
+        yield "qex_namespace_slow", (namespace,), 1
+    for namespace, count in overflow.left_out().items():
+        yield "qex_overflow_jobs", (namespace,), count
+    yield from _of_jobs(store, tallies, now)
+    for queue in store.queues.objects.values():
+        yield from _of_queue(queue, now)
+    yield from _of_pools(store, now)
+    yield from _of_targets(store, tallies, now)
 
 
 def _label(queue: Queue | None) -> str:
@@ -111,30 +150,19 @@ def _pauses(queue: Queue | None) -> list[PauseRecord]:
     return [queue.status] if queue else []
 
 
-def _of_jobs(store: Store, now: float) -> Iterator[Reading]:
+def _of_jobs(store: Store, tallies: JobTallies, now: float) -> Iterator[Reading]:
     counts: Tally[tuple[str, ...]] = Tally()
-    oldest: dict[tuple[str, str], tuple[float, Queue | None]] = {}
-    for job in store.jobs.objects.values():
-        status, queue = job.status, store.queues.objects.get(("", job.queue_name))
-        phase, reason = status.phase or Phase.QUEUED, status.reason or ""
-        counts[_label(queue), phase, reason] += 1
-        if reason and phase in (Phase.QUEUED, Phase.STARTING, Phase.AWAITING_RELEASE):
-            since = _waiting_since(job)
-            if since < oldest.get((_label(queue), reason), (now + 1, None))[0]:
-                oldest[_label(queue), reason] = since, queue
+    for name, phase, reason, count in tallies.counts():
+        counts[_label(store.queues.objects.get(("", name))), phase, reason] += count
     for labels, count in counts.items():
         yield "qex_jobs", labels, count
-    for labels, (since, queue) in oldest.items():
-        yield "qex_oldest_wait_seconds", labels, max(now - since - paused_time(_pauses(queue), since, now), 0)
-
-
-def _waiting_since(job: Job) -> float:
-    """A job that has run waits anew. A release hold counts only while it is the reason."""
-    status = job.status
-    if status.started_at:
-        return status.requeued_at or (status.hold and status.hold.since) or status.started_at
-    held = status.hold.earlier if status.hold and status.reason is not Reason.RELEASE else 0
-    return job.metadata.creation_timestamp + held
+    longest: dict[tuple[str, ...], float] = {}
+    for name, reason, since in tallies.oldest_waits():
+        queue = store.queues.objects.get(("", name))
+        waited = now - since - paused_time(_pauses(queue), since, now)
+        longest[_label(queue), reason] = max(longest.get((_label(queue), reason), 0), waited)
+    for labels, waited in longest.items():
+        yield "qex_oldest_wait_seconds", labels, waited
 
 
 def _amounts(name: str, queue: str, amounts: Mapping[str, int] | None) -> Iterator[Reading]:
@@ -169,19 +197,14 @@ def _of_pools(store: Store, now: float) -> Iterator[Reading]:
         yield "qex_pool_paused_seconds", key, now - (status.paused_since or now)
 
 
-def _of_targets(store: Store, now: float) -> Iterator[Reading]:
+def _of_targets(store: Store, tallies: JobTallies, now: float) -> Iterator[Reading]:
     for key, target in store.targets.objects.items():
         status = target.status
         yield "qex_release_waiting", key, status.waiting or 0
         yield "qex_probe_failing_seconds", key, now - (status.failing_since or now) if status.waiting else 0
     longest: dict[tuple[str, str, str], float] = {}
-    for job in store.jobs.objects.values():
-        if job.status.reason is Reason.RELEASE and job.status.phase not in FINAL:
-            for row in job.status.releases:
-                if row.answer is not Answer.RELEASED:
-                    known = (job.namespace, row.target) in store.targets.objects
-                    awaited = "person" if row.answer is Answer.AWAITING_HUMAN_STEP else "machine"
-                    labels = job.namespace, row.target if known else "", awaited
-                    longest[labels] = max(longest.get(labels, 0), now - (row.since or now))
+    for namespace, name, awaited, since in tallies.oldest_holds():
+        labels = namespace, name if (namespace, name) in store.targets.objects else "", awaited
+        longest[labels] = max(longest.get(labels, 0), now - since)
     for labels, waited in longest.items():
         yield "qex_release_wait_seconds", labels, waited

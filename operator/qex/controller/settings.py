@@ -7,6 +7,7 @@ from qex.api.queue import BackendName
 from qex.kube.client import Raw
 
 DEFAULT_NAMESPACE = "qex-system"
+MAX_JOBS = 50_000
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,4 @@ class Settings:
     webhook_secret: bytes | None
     kubeconfig: str | None
     context: str | None
+    max_jobs: int = MAX_JOBS

@@ -1,17 +1,19 @@
 """Feeds the mirrors: kopf delivers the events, and an audit catches what a watch can miss.
 
-kopf does not say when its first listing is done, sends no event for an object that was deleted while a
-watch was down, and retries in silence. So each kind is also listed here, and counted now and then.
+Each kind is listed here, and kopf only watches from that listing's version. Its own listing would cost fifteen times
+as much, with no events meanwhile, and would not report what was deleted while a watch was down. kopf also retries in
+silence, so each kind is counted now and then.
 """
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import aiohttp
 import kopf
+from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from qex.kube.client import ApiError, Kube
 from qex.kube.mirror import Mirror
@@ -23,6 +25,7 @@ _RELIST_EVERY = 600
 _CONFIRM_AFTER = 1
 _STALE_AFTER = 45
 _SILENT_LISTINGS = 3
+_ADVICE = {404: ": apply the CRDs", 403: ": upgrade the chart, whose ClusterRole has this right"}
 
 
 class _Feed:
@@ -33,14 +36,21 @@ class _Feed:
         self.silent_listings = 0
         self._kube = kube
         self._events = 0
-        self._unexplained = asyncio.Event()
+        self._watched = False
 
     async def handle(self, event: Any, **_: object) -> None:
         self._events += 1
         if event["type"] == "DELETED":
             self.mirror.observe_deletion(event["object"])
-        elif self.mirror.observe(event["object"]) and event["type"] is None and self.mirror.listed:
-            self._unexplained.set()  # kopf is listing afresh, and has missed something
+        else:
+            self.mirror.observe(event["object"])
+
+    async def version_to_watch_from(self) -> int:
+        """For a watch that has no version of its own: the first, or one after a gap."""
+        if self._watched:
+            await self.mirror.relist(self._kube)
+        self._watched = True
+        return self.mirror.listed_at
 
     async def audit(self, listed: asyncio.Event) -> None:
         listed_at = time.monotonic()
@@ -48,9 +58,8 @@ class _Feed:
             events = self._events
             try:
                 due = not self.mirror.listed or time.monotonic() - listed_at > _RELIST_EVERY
-                if due or self._unexplained.is_set() or await self._miscounted():
+                if due or await self._miscounted():
                     missed = await self.mirror.relist(self._kube)
-                    self._unexplained.clear()
                     listed_at = time.monotonic()
                     silent = missed and listed.is_set() and events == self._events
                     self.silent_listings = self.silent_listings + 1 if silent else 0
@@ -58,14 +67,13 @@ class _Feed:
                 self.trouble = ""
                 listed.set()
             except ApiError as error:
-                advice = ": apply the CRDs" if error.status == 404 else ""
+                advice = _ADVICE.get(error.status, "")
                 if (trouble := f"{error}{advice}") != self.trouble:
                     log.warning("Cannot list %s: %s", self.mirror.endpoint.plural, trouble)
                 self.trouble = trouble
                 await asyncio.sleep(1)
                 continue
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._unexplained.wait(), _COUNT_EVERY)
+            await asyncio.sleep(_COUNT_EVERY)
             if events != self._events:
                 self.silent_listings = 0
 
@@ -113,21 +121,38 @@ class Watches:
                 return f"the watch on {plural} is stale: listings show changes that it did not deliver"
         return None
 
+    async def _list_for_kopf(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """Turns kopf's request for all objects and then their changes into one for the changes since our listing."""
+        feed = next((feed for feed in self._feeds if request.url.path.endswith(feed.mirror.endpoint.path())), None)
+        if feed and "sendInitialEvents" in request.url.query:
+            try:
+                version = await feed.version_to_watch_from()
+            except ApiError as error:
+                raise aiohttp.ClientConnectionError(error) from error
+            watch = request.url.without_query_params("sendInitialEvents", "resourceVersionMatch")
+            request.url = watch.update_query(resourceVersion=version)
+        return await send(request)
+
     async def _run_kopf(self) -> None:
         registry = kopf.OperatorRegistry()
 
         @kopf.on.login(registry=registry)
         async def log_in(**_: object) -> kopf.AiohttpSession:
-            return kopf.AiohttpSession(server=self._kube.server, aiohttp_session=self._kube.new_session())
+            session = self._kube.new_session(self._list_for_kopf)
+            return kopf.AiohttpSession(server=self._kube.server, aiohttp_session=session)
 
         for feed in self._feeds:
             endpoint = feed.mirror.endpoint
             kopf.on.event(endpoint.api_version, endpoint.plural, registry=registry)(feed.handle)
 
-        # kopf gives up on a watch after a run of errors, and ends. Its next listing makes up for the gap.
+        # kopf gives up on a watch after a run of errors, and ends. The next listing makes up for the gap.
         # `kopf.operator` is not used because, as it ends, it cancels every younger task in the process.
         while True:
-            tasks = await kopf.spawn_tasks(registry=registry, settings=_settings(), standalone=True, clusterwide=True)
+            tasks = await kopf.spawn_tasks(
+                registry=registry, settings=_settings(), memories=_NoMemories(), standalone=True, clusterwide=True
+            )
             self._after_kopf_starts()
             try:
                 ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -138,6 +163,13 @@ class Watches:
             errors = [task.exception() for task in ended if not task.cancelled()]
             log.warning("The watches broke, and start again: %s", next(filter(None, errors), "kopf ended"))
             await asyncio.sleep(1)
+
+
+class _NoMemories(ResourceMemories):
+    """No handler here needs what kopf would remember of every object, at a kilobyte each."""
+
+    async def recall(self, *_: Any, **__: Any) -> ResourceMemory:
+        return ResourceMemory()
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
@@ -159,7 +191,7 @@ def _settings() -> kopf.OperatorSettings:
     settings.persistence.diffbase_storage = _NoDiffs()
     settings.persistence.progress_storage = kopf.MultiProgressStorage([])
     settings.scanning.disabled = True
-    settings.watching.chunk_size = 500
+    settings.watching.initial_streaming = True
     settings.watching.connect_timeout = 10
     settings.queueing.idle_timeout = 0.05  # kopf keeps a task for each object this long after its last event
     settings.queueing.exit_timeout = 0.1

@@ -4,7 +4,9 @@ The three arrive in any order. Whichever carries the highest resourceVersion win
 a late event never undoes a write and never brings a deleted object back.
 """
 
-import time
+import asyncio
+import logging
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -13,12 +15,19 @@ from qex.kube.client import Endpoint, Kube, Raw
 
 T = TypeVar("T")
 
-# Far longer than an event or an answer can be on its way.
-_REMEMBER_DELETIONS = 120
+log = logging.getLogger(__name__)
+
+# Far more than can happen while an event or an answer is on its way.
+_REMEMBER_DELETIONS = 20_000
+_AT_A_STRETCH = 50
 
 
 def key_of(raw: Raw) -> Key:
     return raw["metadata"].get("namespace", ""), raw["metadata"]["name"]
+
+
+def _log_failure(what: str, error: Exception) -> None:
+    log.error("%s cannot be read", what, exc_info=error)
 
 
 class Mirror(Generic[T]):
@@ -26,6 +35,7 @@ class Mirror(Generic[T]):
 
     `parse(raw, previous)` reduces an object to what is worth keeping, or to None. `changed(old, new, raw)`
     runs after each change: `new` is None for a deletion, and `raw` is the last state seen, if there is one.
+    If either raises, `failed` is told, and the other objects are not affected.
     """
 
     def __init__(
@@ -37,32 +47,46 @@ class Mirror(Generic[T]):
         self.endpoint = endpoint
         self.objects: dict[Key, T] = {}
         self.listed = False
+        self.failed: Callable[[str, Exception], None] = _log_failure
+        self.dropped: Callable[[Key], None] = lambda _: None
+        """Called for every deletion, also of an object that was not kept."""
         self._parse = parse
         self._changed = changed
         self._versions: dict[Key, int] = {}
-        self._deleted: dict[Key, tuple[int, float]] = {}
-        self._listed_at = 0
+        self._deleted: OrderedDict[Key, int] = OrderedDict()
+        self.listed_at = 0
+        """The resourceVersion of the latest listing."""
 
     def __len__(self) -> int:
         """How many objects exist, kept or not."""
         return len(self._versions)
 
-    def observe(self, raw: Raw) -> bool:
-        """Takes in a state of an object, and says whether it was news."""
+    def version(self, key: Key) -> int:
+        """The latest resourceVersion of an object, or 0 if it does not exist."""
+        return self._versions.get(key, 0)
+
+    def observe(self, raw: Raw, *, again: bool = False) -> bool:
+        """Takes in a state of an object, and says whether it was news. `again` also takes the known version."""
         key, version = key_of(raw), int(raw["metadata"]["resourceVersion"])
-        known = self._versions.get(key) or max(self._listed_at, self._deleted.get(key, (0, 0))[0])
-        if version <= known:
+        known = self._versions.get(key) or max(self.listed_at, self._deleted.get(key, 0))
+        if version <= known and not (again and version == self.version(key)):
             return False
         self._versions[key] = version
         old = self.objects.get(key)
-        new = self._parse(raw, old)
-        if new is None:
-            self.objects.pop(key, None)
-        else:
-            self.objects[key] = new
-        if old is not None or new is not None:
-            self._changed(old, new, raw)
+        try:
+            new = self._parse(raw, old)
+            if new is None:
+                self.objects.pop(key, None)
+            else:
+                self.objects[key] = new
+            if old is not None or new is not None:
+                self._changed(old, new, raw)
+        except Exception as error:
+            self.report(key, error)
         return True
+
+    def report(self, key: Key, error: Exception) -> None:
+        self.failed(f"{self.endpoint.plural} {'/'.join(filter(None, key))}", error)
 
     def observe_deletion(self, raw: Raw) -> None:
         self.drop(key_of(raw), int(raw["metadata"]["resourceVersion"]), raw)
@@ -72,12 +96,15 @@ class Mirror(Generic[T]):
         if self._versions.get(key, 0) > version:
             return
         self._versions.pop(key, None)
-        now = time.monotonic()
-        self._deleted[key] = (max(version, self._deleted.pop(key, (0, 0))[0]), now)
-        while now - self._deleted[oldest := next(iter(self._deleted))][1] > _REMEMBER_DELETIONS:
-            del self._deleted[oldest]
+        self._deleted[key] = max(version, self._deleted.pop(key, 0))
+        if len(self._deleted) > _REMEMBER_DELETIONS:
+            self._deleted.popitem(last=False)
+        self.dropped(key)
         if (old := self.objects.pop(key, None)) is not None:
-            self._changed(old, None, raw)
+            try:
+                self._changed(old, None, raw)
+            except Exception as error:
+                self.report(key, error)
 
     async def relist(self, kube: Kube) -> int:
         """Lists the kind, and returns how many differences that showed."""
@@ -85,19 +112,21 @@ class Mirror(Generic[T]):
         version = differences = 0
         async for page in kube.pages(self.endpoint.path()):
             version = version or int(page["metadata"]["resourceVersion"])
-            for raw in page["items"]:
+            for count, raw in enumerate(page["items"], 1):
                 present.add(key_of(raw))
                 differences += self.observe(raw)
+                if self.listed and count % _AT_A_STRETCH == 0:
+                    await asyncio.sleep(0)
         for key in [key for key, seen in self._versions.items() if seen <= version and key not in present]:
             self.drop(key, version)
             differences += 1
-        self._listed_at = max(self._listed_at, version)
+        self.listed_at = max(self.listed_at, version)
         self.listed = True
         return differences
 
     async def refresh(self, kube: Kube, key: Key) -> None:
         """Reads one object again, after a write showed that the picture of it is old."""
-        version = self._versions.get(key, 0)
+        version = self.version(key)
         if raw := await kube.find(self.endpoint.path(*key)):
             self.observe(raw)
         else:

@@ -1,0 +1,137 @@
+"""The writes that are not statuses: Events, the operator's own jobs, deletions and a Pool's finalizer."""
+
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+from http import HTTPStatus
+
+from qex.api.base import Key, Resource
+from qex.api.durations import format_time
+from qex.api.job import Job
+from qex.api.names import API_VERSION, DRAIN_FINALIZER, OPERATOR_FIELD_MANAGER
+from qex.api.pool import Pool
+from qex.api.reasons import FINAL
+from qex.api.text import one_line
+from qex.controller.store import Store
+from qex.controller.writes.health import Clock
+from qex.controller.writes.queue import Lane, WriteQueue
+from qex.controller.writes.requests import OUTDATED, Request, Steps, reread
+from qex.kube.client import EVENTS, MERGE_PATCH, ApiError, Raw
+from qex.planner.decisions import Delete, Event
+
+_MOST_EVENTS = 2000
+"""Beyond this many unwritten ones in a namespace, Events are dropped: the status has the same facts."""
+_LOOK_AGAIN_AFTER = 1
+
+
+def _reference(resource: Resource) -> Raw:
+    return {"apiVersion": API_VERSION, "kind": resource.kind, "name": resource.name, "uid": resource.uid}
+
+
+class Chores:
+    def __init__(self, store: Store, queue: WriteQueue, clock: Clock, writing: Collection[Key]) -> None:
+        self._store = store
+        self._queue = queue
+        self._clock = clock
+        self._writing = writing
+        self._last_event = 0
+        self._events: Counter[str] = Counter()
+
+    def announce(self, event: Event) -> None:
+        namespace = event.subject.namespace
+        if self._events[namespace] < _MOST_EVENTS:
+            self._events[namespace] += 1
+            stamp = self._last_event = max(self._last_event + 1, int(self._clock.time() * 1e9))
+            self._queue.add(("event", stamp), namespace, Lane.EVENTS, partial(self._announce, event, stamp))
+
+    def create(self, job: Job, owner: Resource | None) -> None:
+        self._queue.add(("create", job.key), job.namespace, Lane.PROMPT, partial(self._create, job, owner))
+
+    def delete(self, order: Delete, delay: float | None = None) -> None:
+        job = order.job
+        self._queue.add(("delete", job.uid), job.namespace, Lane.TIDYING, partial(self._delete, order), delay)
+
+    def set_finalizer(self, pool: Pool, present: bool) -> None:
+        write = partial(self._set_finalizer, pool, present)
+        self._queue.add(("finalizer", pool.uid), pool.namespace, Lane.PROMPT, write)
+
+    def _announce(self, event: Event, stamp: int) -> Steps:
+        subject, at = event.subject, format_time(stamp / 1e9)
+        body = {
+            "metadata": {"name": f"{subject.name[:200]}.{stamp:x}"},
+            "involvedObject": _reference(subject) | {"namespace": subject.namespace},
+            "type": "Warning" if event.warning else "Normal",
+            "reason": event.reason,
+            "message": one_line(event.message, 1000),
+            "source": {"component": "qex"},
+            "firstTimestamp": at,
+            "lastTimestamp": at,
+            "count": 1,
+        }
+        try:
+            yield Request("POST", EVENTS.path(subject.namespace or "default"), body)
+        except ApiError as error:
+            if error.transient:  # any other refusal most often means that the namespace is being deleted
+                raise
+        self._events[subject.namespace] -= 1
+        if not self._events[subject.namespace]:
+            del self._events[subject.namespace]
+
+    def _create(self, job: Job, owner: Resource | None) -> Steps:
+        mirror, profiles = self._store.jobs.mirror, self._store.profiles.objects.values()
+        if not (self._store.current(owner) if owner else any(each.namespace == job.namespace for each in profiles)):
+            return
+        metadata = {"name": job.name, "ownerReferences": [_reference(owner)] if owner else None}
+        body = {"apiVersion": API_VERSION, "kind": job.kind, "metadata": metadata, "spec": job.spec.wire()}
+        params = {"fieldManager": OPERATOR_FIELD_MANAGER}
+        try:
+            mirror.observe((yield Request("POST", mirror.endpoint.path(job.namespace), body, params)))
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            yield from reread(mirror, job.key)
+            if job.key not in mirror.objects:  # a namesake is on its way out
+                raise
+
+    def _delete(self, order: Delete) -> Steps:
+        mirror, key = self._store.jobs.mirror, order.job.key
+        while (job := self._store.current(order.job)) and all(map(self._is_unedited, order.basis)):
+            if key in self._writing:
+                if ("delete", job.uid) not in self._queue:
+                    self.delete(order, _LOOK_AGAIN_AFTER)
+                return
+            if job.status.phase not in FINAL:
+                return
+            # By version, in case its ttlAfterFinished is being raised just now.
+            version = mirror.version(key)
+            options = {"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": {"resourceVersion": str(version)}}
+            try:
+                yield Request("DELETE", mirror.endpoint.path(*key), options)
+                return mirror.drop(key, version)
+            except ApiError as error:
+                if error.status not in OUTDATED:
+                    raise
+                yield from reread(mirror, key)
+                if mirror.version(key) == version:
+                    raise
+
+    def _is_unedited(self, resource: Resource) -> bool:
+        current = self._store.current(resource)
+        return current is not None and current.metadata.generation == resource.metadata.generation
+
+    def _set_finalizer(self, pool: Pool, present: bool) -> Steps:
+        mirror = self._store.pools.mirror
+        while current := self._store.current(pool):
+            meta, version = current.metadata, mirror.version(pool.key)
+            if (DRAIN_FINALIZER in meta.finalizers) == present or (present and meta.deletion_timestamp):
+                return
+            finalizers = [name for name in meta.finalizers if name != DRAIN_FINALIZER] + [DRAIN_FINALIZER] * present
+            patch = {"metadata": {"finalizers": finalizers, "resourceVersion": str(version)}}
+            try:
+                yield Request("PATCH", mirror.endpoint.path(*pool.key), patch, content_type=MERGE_PATCH)
+            except ApiError as error:
+                if error.status not in OUTDATED:
+                    raise
+            yield from reread(mirror, pool.key)
+            if mirror.version(pool.key) == version:
+                raise ApiError(HTTPStatus.CONFLICT, f"the finalizers of Pool {pool.name} stay as they were")

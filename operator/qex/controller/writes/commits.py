@@ -1,0 +1,134 @@
+"""Binding updates, from when they are decided until they are stored or have failed.
+
+The cache shows each at once, so that the next pass builds on it. One is sent only when all that it rests on has been
+stored, and if it fails, so does all that rests on it. Whether it was stored is read from the cache, never from an
+answer, so a lost answer changes nothing.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.reasons import ACTIVE
+from qex.controller.cache import Cache
+from qex.controller.writes.queue import Lane
+from qex.planner.decisions import Action
+
+
+@dataclass(slots=True, eq=False)
+class Commit:
+    before: Job
+    """The job as the planner saw it."""
+    after: Job
+    then: list[Action]
+    lane: Lane = Lane.BINDING
+    causes: dict["Commit", None] = field(default_factory=dict)
+    """Those that must be stored first, the same job's earlier one among them."""
+    dependants: dict["Commit", None] = field(default_factory=dict)
+    sends: int = 0
+    awaits_answer: bool = False
+
+    @property
+    def key(self) -> Key:
+        return self.after.key
+
+
+class Commits:
+    def __init__(self, jobs: Cache[Job], ready: Callable[[Commit], None], stored: Callable[[Commit], None]) -> None:
+        """`ready` is called when one can be sent, and again if it becomes more urgent."""
+        self._jobs = jobs
+        self._ready = ready
+        self._stored = stored
+        self._chains: dict[Key, list[Commit]] = {}
+
+    @property
+    def writing(self) -> Collection[Key]:
+        return self._chains.keys()
+
+    def add(self, job: Job, rests_on: Iterable[Key], then: Iterable[Action]) -> None:
+        before = self._jobs.objects[job.key]
+        causes = [self._chains[key][-1] for key in rests_on if key in self._chains and key != job.key]
+        chain = self._chains.setdefault(job.key, [])
+        # With new causes, a merged commit could come to rest on one of its own dependants.
+        if chain and not chain[-1].sends and not (causes and chain[-1].dependants):
+            commit = chain[-1]
+            commit.after = job
+            commit.then += then
+        else:
+            causes += chain[-1:]
+            chain.append(commit := Commit(before, job, list(then)))
+        for cause in causes:
+            commit.causes[cause] = cause.dependants[commit] = None
+        self._jobs.assume(job)
+        self._move_up(commit, min(commit.lane, _lane(before, job)))
+
+    def sendable(self, key: Key) -> Commit | None:
+        chain = self._chains.get(key)
+        return chain[0] if chain and not chain[0].causes else None
+
+    def review(self, key: Key) -> None:
+        """Finds out what a change of the stored job means for its commits."""
+        if not (chain := self._chains.get(key)):
+            return
+        stored = self._jobs.mirror.objects.get(key)
+        if stored is None or stored.uid != chain[0].after.uid:
+            self.fail(chain[0])
+            return
+        if chain[0].sends and stored.status is chain[0].after.status:
+            self._succeed(chain[0], stored)
+        for commit in chain:
+            edited = commit.after.metadata.generation != stored.metadata.generation
+            overwritten = commit is chain[0] and commit.before.status is not self._jobs.held(key)
+            # The answer may yet show that what looks like another's status is ours, less some fields.
+            if (edited or overwritten) and not commit.awaits_answer:
+                self.fail(commit)
+                return
+
+    def fail(self, commit: Commit) -> None:
+        failing = [commit]
+        while failing:
+            commit = failing.pop()
+            chain = self._chains.get(commit.key, [])
+            if commit not in chain:
+                continue
+            chain.remove(commit)
+            failing += commit.dependants
+            for cause in commit.causes:
+                cause.dependants.pop(commit, None)
+            self._show_last(commit.key)
+
+    def _succeed(self, commit: Commit, stored: Job) -> None:
+        self._chains[commit.key].remove(commit)
+        self._jobs.hold(stored)
+        self._show_last(commit.key)
+        for dependant in commit.dependants:
+            del dependant.causes[commit]
+            if not dependant.causes:
+                self._ready(dependant)
+        self._stored(commit)
+
+    def _show_last(self, key: Key) -> None:
+        if chain := self._chains[key]:
+            if key in self._jobs.objects and self._jobs.objects[key].uid == chain[-1].after.uid:
+                self._jobs.assume(chain[-1].after)
+                self._jobs.touch(key)
+        else:
+            del self._chains[key]
+            self._jobs.stop_assuming(key)
+
+    def _move_up(self, commit: Commit, lane: Lane) -> None:
+        moving = [commit]
+        while moving:
+            commit = moving.pop()
+            commit.lane = lane
+            moving += (cause for cause in commit.causes if cause.lane > lane)
+            if not commit.causes:
+                self._ready(commit)
+
+
+def _lane(before: Job, after: Job) -> Lane:
+    was, status = before.status, after.status
+    if was.phase not in ACTIVE and status.phase in ACTIVE:
+        return Lane.START
+    return Lane.URGENT if was.phase in ACTIVE or was.passed_by != status.passed_by else Lane.BINDING

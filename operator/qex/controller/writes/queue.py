@@ -1,0 +1,220 @@
+"""Decides which write goes next.
+
+Urgent and unhurried writes each have a pool of connections, shared equally by the namespaces that have such writes.
+A namespace always gets one, so nothing that another has queued, or is slow to answer, stands in its way.
+"""
+
+import heapq
+import itertools
+import logging
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from qex.controller.writes.requests import Request, Steps, Write
+from qex.kube.client import ApiError, Raw
+
+log = logging.getLogger(__name__)
+
+
+class Lane(IntEnum):
+    """The most pressing first. The two urgent lanes go in this order, and the others take turns."""
+
+    START = auto()
+    URGENT = auto()
+    FIRST_REASON = auto()
+    PROMPT = auto()
+    BINDING = auto()
+    SUMMARY = auto()
+    NEW_REASON = auto()
+    EVENTS = auto()
+    TIDYING = auto()
+    HISTORY = auto()
+
+    @property
+    def urgent(self) -> bool:
+        return self <= Lane.URGENT
+
+
+_DELAYS = {Lane.SUMMARY: 0.25, Lane.NEW_REASON: 0.75, Lane.HISTORY: 2}
+"""Within these seconds, several changes to one object become one write."""
+_RETRY_URGENT, _RETRY_TRANSIENT, _RETRY_REFUSED, _RETRY_BROKEN = 0.25, 1, 10, 60
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    key: Hashable
+    namespace: str
+    lane: Lane
+    write: Write
+    due: float
+
+
+@dataclass(slots=True, eq=False)
+class Exchange:
+    """A write under way."""
+
+    entry: _Entry
+    steps: Steps
+    request: Request | None = None
+    """What to send now. None once it is over."""
+
+    @property
+    def urgent(self) -> bool:
+        return self.entry.lane.urgent
+
+
+class _Pool:
+    """Connections, and the writes that are ready for one."""
+
+    def __init__(self, *, most: int, lanes_take_turns: bool) -> None:
+        self.in_use: Counter[str] = Counter()
+        self._most = most
+        self._lanes_take_turns = lanes_take_turns
+        self._ready: OrderedDict[str, dict[Lane, OrderedDict[_Entry, None]]] = OrderedDict()
+
+    def add(self, entry: _Entry) -> None:
+        self._ready.setdefault(entry.namespace, {}).setdefault(entry.lane, OrderedDict())[entry] = None
+
+    def discard(self, entry: _Entry) -> None:
+        lanes = self._ready.get(entry.namespace, {})
+        if entry in lanes.get(entry.lane, ()):
+            del lanes[entry.lane][entry]
+            if not lanes[entry.lane]:
+                del lanes[entry.lane]
+            if not lanes:
+                del self._ready[entry.namespace]
+
+    def take(self, shared: int) -> _Entry | None:
+        if not self._ready or self.in_use.total() >= self._most:
+            return None
+        sharers = len(self._ready) + sum(namespace not in self._ready for namespace in self.in_use)
+        share = max(shared // sharers, 1)
+        namespace = next((namespace for namespace in self._ready if self.in_use[namespace] < share), None)
+        if namespace is None:
+            return None
+        self._ready.move_to_end(namespace)
+        lanes = self._ready[namespace]
+        lane = next(iter(lanes)) if self._lanes_take_turns else min(lanes)
+        lanes[lane] = lanes.pop(lane)  # to the back of the round
+        self.discard(entry := next(iter(lanes[lane])))
+        self.in_use[namespace] += 1
+        return entry
+
+    def release(self, namespace: str) -> None:
+        self.in_use[namespace] -= 1
+        if not self.in_use[namespace]:
+            del self.in_use[namespace]
+
+
+class WriteQueue:
+    """It has at most one waiting write for a key, and never two under way."""
+
+    def __init__(self, clock: Callable[[], float], failed: Callable[[str, Exception], None]) -> None:
+        self.stirred: Callable[[], None] = lambda: None
+        """Called when `start_due` or `due_at` may have a new answer."""
+        self._clock = clock
+        self._failed = failed
+        self._waiting: dict[Hashable, _Entry] = {}
+        self._under_way: set[Hashable] = set()
+        self._delayed: list[tuple[float, int, _Entry]] = []
+        """A heap. An entry that has moved up stays in it until its time, and is then passed over."""
+        self._numbers = itertools.count()
+        # Together they leave a quarter of the client's connections to the backends.
+        self._urgent = _Pool(most=64, lanes_take_turns=False)
+        self._unhurried = _Pool(most=32, lanes_take_turns=True)
+        self._closing = False
+        self._last_complaint = ""
+
+    def __len__(self) -> int:
+        return len(self._waiting) + len(self._under_way)
+
+    def __contains__(self, key: Hashable) -> bool:
+        """Whether a write with that key waits."""
+        return key in self._waiting
+
+    @property
+    def due_at(self) -> float | None:
+        return self._delayed[0][0] if self._delayed else None
+
+    def add(self, key: Hashable, namespace: str, lane: Lane, write: Write, delay: float | None = None) -> None:
+        """Takes the place of a write that waits with the same key, and moves up if its lane is more pressing."""
+        if waiting := self._waiting.get(key):
+            waiting.write = write
+            if waiting.lane <= lane:
+                return
+            self._pool(waiting).discard(waiting)
+        delay = _DELAYS.get(lane, 0) * (not self._closing) if delay is None else delay
+        entry = self._waiting[key] = _Entry(key, namespace, lane, write, delay and self._clock() + delay)
+        if key not in self._under_way:
+            self._line_up(entry)
+
+    def start_due(self, slow_namespaces: Collection[str] = ()) -> Iterator[Exchange]:
+        """The writes that may go now. Each keeps its connection until `answer` has ended it."""
+        self._release_delayed(self._clock())
+        while entry := self._urgent.take(shared=32) or self._unhurried.take(self._spare(slow_namespaces)):
+            del self._waiting[entry.key]
+            self._under_way.add(entry.key)
+            self.answer(exchange := Exchange(entry, entry.write()), None)
+            if exchange.request:
+                yield exchange
+
+    def answer(self, exchange: Exchange, answer: Raw | Exception | None) -> None:
+        """Gives a write the answer to its request, and leaves its next one in `exchange.request`."""
+        entry, steps, retry_after = exchange.entry, exchange.steps, None
+        try:
+            exchange.request = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)  # type: ignore[arg-type]
+            return
+        except StopIteration:
+            pass
+        except ApiError as error:
+            soon = _RETRY_URGENT if exchange.urgent else _RETRY_TRANSIENT
+            retry_after = soon if error.transient else _RETRY_REFUSED
+            if str(error) != self._last_complaint:
+                self._last_complaint = str(error)
+                log.warning("A write failed, and will be tried again: %s", error)
+        except Exception as error:
+            retry_after = None if entry.lane is Lane.EVENTS else _RETRY_BROKEN
+            self._failed(str(entry.key), error)
+        exchange.request = None
+        self._end(entry, retry_after)
+
+    def close(self) -> None:
+        """Before a shutdown: nothing waits for its lane's delay, and only what is urgent is tried again."""
+        self._closing = True
+        self._release_delayed(float("inf"))
+        self.stirred()
+
+    def _spare(self, slow_namespaces: Collection[str]) -> int:
+        """Unhurried writes give way to urgent ones, unless those are only waiting for a slow answer."""
+        return 1 if any(namespace not in slow_namespaces for namespace in self._urgent.in_use) else 6
+
+    def _pool(self, entry: _Entry) -> _Pool:
+        return self._urgent if entry.lane.urgent else self._unhurried
+
+    def _line_up(self, entry: _Entry) -> None:
+        if entry.due:
+            heapq.heappush(self._delayed, (entry.due, next(self._numbers), entry))
+        else:
+            self._pool(entry).add(entry)
+        self.stirred()
+
+    def _release_delayed(self, now: float) -> None:
+        while self._delayed and self._delayed[0][0] <= now:
+            *_, entry = heapq.heappop(self._delayed)
+            if self._waiting.get(entry.key) is entry:
+                self._pool(entry).add(entry)
+
+    def _end(self, entry: _Entry, retry_after: float | None) -> None:
+        self._pool(entry).release(entry.namespace)
+        self._under_way.remove(entry.key)
+        # What was refused is urgent no more, or it would stand in the way of a write that is.
+        lane = entry.lane if retry_after == _RETRY_URGENT else max(entry.lane, Lane.PROMPT)
+        if newer := self._waiting.get(entry.key):
+            if retry_after and newer.lane >= lane:
+                newer.lane, newer.due = lane, self._clock() + min(retry_after, _RETRY_TRANSIENT)
+            self._line_up(newer)
+        elif retry_after and (lane.urgent or not self._closing):
+            self.add(entry.key, entry.namespace, lane, entry.write, retry_after)
+        self.stirred()

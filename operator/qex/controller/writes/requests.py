@@ -1,0 +1,37 @@
+"""What a write is made of."""
+
+from collections.abc import Callable, Generator, Mapping
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from qex.api.base import Key
+from qex.kube.client import ApiError, Raw
+from qex.kube.mirror import Mirror
+
+OUTDATED = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
+"""The answers to a write that was based on an old version."""
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: Raw | None = None
+    params: Mapping[str, str] | None = None
+    content_type: str = "application/json"
+
+
+Steps = Generator[Request, Raw, None]
+"""Each request is answered with the server's reply, or with an ApiError thrown in."""
+Write = Callable[[], Steps]
+"""Called only when its turn has come, so it sends what is true then. If it raises, it is called again later."""
+
+
+def reread(mirror: Mirror[Any], key: Key) -> Steps:
+    """Reads one object again, after a write showed that the picture of it is old."""
+    version = mirror.version(key)
+    try:
+        mirror.observe((yield Request("GET", mirror.endpoint.path(*key))))
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        mirror.drop(key, version)

@@ -1,0 +1,141 @@
+"""Writes statuses: a binding one as soon as it may be sent, any other when there is time."""
+
+import logging
+from collections.abc import Callable, Generator
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from qex.api.base import Key, Model, Resource
+from qex.api.job import Job
+from qex.api.names import API_VERSION
+from qex.controller.cache import Cache
+from qex.controller.store import Store
+from qex.controller.writes.commits import Commit, Commits
+from qex.controller.writes.health import Health
+from qex.controller.writes.queue import Lane, WriteQueue
+from qex.controller.writes.requests import OUTDATED, Request, Steps, reread
+from qex.kube.client import ApiError, Raw
+
+log = logging.getLogger(__name__)
+
+_MOST_SENDS = 8
+"""Of a commit that meets server errors, while it holds room that others could use."""
+_AFTER_REFUSAL = 1
+
+
+class Statuses:
+    def __init__(self, store: Store, queue: WriteQueue, health: Health, stored: Callable[[Commit], None]) -> None:
+        self.commits = Commits(store.jobs, self._queue_commit, stored)
+        self._store = store
+        self._queue = queue
+        self._health = health
+        for cache in store.caches:
+            cache.contested = partial(self._review, cache)
+
+    def hold(self, resource: Resource, lane: Lane) -> None:
+        """Its status holds from now on."""
+        cache = self._store.cache_of(resource)
+        cache.hold(resource)
+        self._enqueue(cache, resource.key, lane)
+
+    def _enqueue(self, cache: Cache[Any], key: Key, lane: Lane, delay: float | None = None) -> None:
+        self._queue.add((cache.kind.kind, key), key[0], lane, partial(self._write, cache, key), delay)
+
+    def _queue_commit(self, commit: Commit) -> None:
+        delay = _AFTER_REFUSAL if commit.after.uid in self._health.unwritable else None
+        self._enqueue(self._store.jobs, commit.key, commit.lane, delay)
+
+    def _review(self, cache: Cache[Any], key: Key) -> None:
+        if cache is self._store.jobs:
+            self.commits.review(key)
+        if cache.unwritten(key):
+            self._enqueue(cache, key, Lane.NEW_REASON)
+
+    def _write(self, cache: Cache[Any], key: Key) -> Steps:
+        if cache is self._store.jobs and (commit := self.commits.sendable(key)):
+            yield from self._write_commit(commit)
+        elif status := cache.unwritten(key):
+            stored = cache.mirror.objects[key]
+            # In an unwritable namespace, even a write that changes nothing shows whether that is over.
+            if stored.status.wire() == status.wire() and key[0] not in self._health.unwritable_namespaces:
+                cache.settle(key, status)
+            else:
+                yield from self._put(cache, stored, status)
+
+    def _write_commit(self, commit: Commit) -> Steps:
+        jobs, key = self._store.jobs, commit.key
+        commit.sends += 1
+        commit.awaits_answer = True
+        try:
+            yield from self._put(jobs, commit.after, commit.after.status)
+        except ApiError as error:
+            if _is_refusal(error) or (_is_server_error(error) and commit.sends >= _MOST_SENDS):
+                log.warning("The status of %s/%s was refused: %s", *key, error)
+                self._give_up(commit, str(error))
+            else:
+                raise
+        except Exception:
+            self._give_up(commit, "a fault in qex, which the operator's log shows")
+            raise
+        else:
+            if self.commits.sendable(key) is commit:  # the job had a newer version, perhaps only a new label
+                self._queue_commit(commit)
+        finally:
+            commit.awaits_answer = False
+            self._review(jobs, key)
+
+    def _give_up(self, commit: Commit, error: str) -> None:
+        self._health.set_aside(commit.after, error)
+        self.commits.fail(commit)
+
+    def _put(self, cache: Cache[Any], resource: Resource, status: Model) -> Steps:
+        """The stored version is the precondition, which settles any race with a cancel or another leader."""
+        key, mirror, wire = resource.key, cache.mirror, status.wire()
+        version = mirror.version(key)
+        meta = {"name": resource.name, "uid": resource.uid, "resourceVersion": str(version)}
+        body = {"apiVersion": API_VERSION, "kind": resource.kind, "metadata": meta, "status": wire}
+        first_try = cache.expect(key, wire, status)
+        try:
+            answer = yield from self._timed(resource, Request("PUT", mirror.endpoint.path(*key, "status"), body))
+        except ApiError as error:
+            if first_try and _is_refusal(error):
+                cache.stop_expecting(key, status)
+            if error.status in OUTDATED:
+                yield from reread(mirror, key)
+                if mirror.version(key) != version:
+                    return
+            if isinstance(resource, Job) and _is_refusal(error):
+                self._health.refused(resource, str(error), widely=_is_webhook_down(error))
+            raise
+        if isinstance(resource, Job):
+            self._health.accepted(resource)
+        new_version = int(answer["metadata"]["resourceVersion"])
+        if mirror.version(key) == version and key in mirror.objects:
+            cache.stop_expecting(key, status)
+            cache.expect(key, answer.get("status") or {}, status)
+            mirror.observe(answer)
+        if mirror.version(key) == new_version and key in mirror.objects:
+            cache.settle(key, status)
+
+    def _timed(self, resource: Resource, request: Request) -> Generator[Request, Raw, Raw]:
+        if not isinstance(resource, Job):
+            return (yield request)
+        self._health.sent(resource)
+        try:
+            return (yield request)
+        finally:
+            self._health.answered(resource)
+
+
+def _is_webhook_down(error: ApiError) -> bool:
+    return "failed calling webhook" in str(error)
+
+
+def _is_refusal(error: ApiError) -> bool:
+    """The write was not stored, and the cause is not the server as a whole."""
+    return not error.transient or _is_webhook_down(error)
+
+
+def _is_server_error(error: ApiError) -> bool:
+    return error.status >= HTTPStatus.INTERNAL_SERVER_ERROR

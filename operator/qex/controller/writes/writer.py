@@ -1,0 +1,120 @@
+"""Takes in what a pass decided, and sees that it is stored before anything follows from it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+from qex.api.base import Key, Resource
+from qex.api.job import Job
+from qex.controller.store import Store
+from qex.controller.writes.chores import Chores
+from qex.controller.writes.commits import Commit
+from qex.controller.writes.health import Clock, Health
+from qex.controller.writes.queue import Exchange, Lane, WriteQueue
+from qex.controller.writes.statuses import Statuses
+from qex.planner import decisions
+from qex.planner.decisions import Action, Plan, Update
+
+Stage = Literal["read", "plan", "write", "act"]
+
+
+class Writer:
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        *,
+        perform: Callable[[Action], None],
+        stored: Callable[[Job, Job], None],
+        failed: Callable[[Stage, str, Exception], None],
+    ) -> None:
+        """`perform` gets the actions that are no writes, `stored` a job before and after each binding update."""
+        self.queue = WriteQueue(clock.monotonic, lambda what, error: failed("write", what, error))
+        self.health = Health(store, clock)
+        self._statuses = Statuses(store, self.queue, self.health, self._follow_up)
+        self._commits = self._statuses.commits
+        self._chores = Chores(store, self.queue, clock, self._commits.writing)
+        self._store = store
+        self._perform = perform
+        self._stored = stored
+        self._failed = failed
+
+    def facts(self) -> dict[str, Any]:
+        """Its part of a snapshot."""
+        return {
+            "writing": self._commits.writing,
+            "unwritable": self.health.unwritable,
+            "unwritable_namespaces": self.health.unwritable_namespaces,
+            "slow_namespaces": self.health.slow_namespaces,
+        }
+
+    def accept(self, plan: Plan) -> None:
+        """Nothing may have changed in the store since the plan's snapshot."""
+        for resource, error in plan.failures:
+            self._failed("plan", _describe(resource), error)
+        for resource in plan.statuses.values():
+            self._statuses.hold(resource, Lane.SUMMARY)
+        for update in _causes_first(plan.updates):
+            self.update(update)
+        for job in plan.explanations:
+            first = self._store.jobs.mirror.objects[job.key].status.phase is None
+            self.update(Update(job), Lane.FIRST_REASON if first else Lane.NEW_REASON)
+        self.do(*plan.actions)
+
+    def update(self, update: Update, lane: Lane = Lane.PROMPT) -> None:
+        writing = self._commits.writing
+        if update.binding or update.job.key in writing or any(key in writing for key in update.rests_on):
+            self._commits.add(update.job, update.rests_on, update.then)
+        else:
+            self._statuses.hold(update.job, lane)
+            self.do(*update.then)
+
+    def do(self, *actions: Action) -> None:
+        for action in actions:
+            try:
+                match action:
+                    case decisions.Event():
+                        self._chores.announce(action)
+                    case decisions.Create(job, owner):
+                        self._chores.create(job, owner)
+                    case decisions.Delete():
+                        self._chores.delete(action)
+                    case decisions.SetFinalizer(pool, present):
+                        self._chores.set_finalizer(pool, present)
+                    case _:
+                        self._perform(action)
+            except Exception as error:
+                self._failed("act", type(action).__name__, error)
+
+    @property
+    def due_at(self) -> float | None:
+        """When to call `start_due` again, by the monotonic clock, if the queue is not stirred before."""
+        return min(filter(None, (self.queue.due_at, self.health.due_at)), default=None)
+
+    def start_due(self) -> Iterator[Exchange]:
+        """Each must be sent, and its answers given to `queue.answer`, until it has no request left."""
+        self.health.catch_up()
+        return self.queue.start_due(self.health.slow_namespaces)
+
+    def _follow_up(self, commit: Commit) -> None:
+        self.do(*commit.then)
+        self._stored(commit.before, commit.after)
+
+
+def _describe(resource: Resource) -> str:
+    return f"{resource.kind} {'/'.join(filter(None, resource.key))}"
+
+
+def _causes_first(updates: Mapping[Key, Update]) -> list[Update]:
+    """An update waits only for those before it, so that even a circle of them is written."""
+    if not any(update.rests_on for update in updates.values()):
+        return list(updates.values())
+    sorter = TopologicalSorter({key: sorted(set(update.rests_on) - {key}) for key, update in updates.items()})
+    with suppress(CycleError):
+        sorter.prepare()
+    order: list[Key] = []
+    while ready := sorter.get_ready():
+        order += ready
+        sorter.done(*ready)
+    return [updates[key] for key in dict.fromkeys([*order, *updates]) if key in updates]

@@ -1,0 +1,80 @@
+"""Deletions and creations are decided once, so they are tried until they hold or have lost their basis."""
+
+import pytest
+
+from qex.api.job import Job
+from qex.api.profile import Profile
+from qex.api.queue import Queue
+from qex.planner.decisions import Create, Delete
+from support.planning.write_path import DENIED, NO_ANSWER
+
+
+def delete(path):
+    job = path.job("a")
+    path.accept(actions=[Delete(job, (job, path.store.queues.objects["", "default"]))])
+
+
+@pytest.fixture
+def finished(path):
+    path.server.create(Queue, "default")
+    path.submit("a")
+    path.commit("a", "Succeeded")
+    path.flush()
+    return path
+
+
+@pytest.mark.parametrize("error", [DENIED, NO_ANSWER])
+def test_a_deletion_is_tried_until_it_holds(finished, error):
+    delete(finished)
+    finished.flush(100, lambda _: error)
+    finished.server.label(Job, "a")
+    finished.flush(11)
+    assert not finished.server.get(Job, "a") and not finished.job("a")
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_deletion_lapses_if_the_jobs_ttl_is_raised(finished, watched):
+    delete(finished)
+    finished.server.edit(Job, "a", ttlAfterFinished="48h")
+    finished.deliver(None if watched else 0)
+    finished.flush(60)
+    assert finished.server.get(Job, "a")
+
+
+def test_a_deletion_lapses_if_the_queue_is_edited_unless_it_is_decided_again(finished):
+    delete(finished)
+    finished.server.edit(Queue, "default", maxBypass=1)
+    finished.deliver()
+    finished.flush(60)
+    assert finished.server.get(Job, "a")
+
+    delete(finished)
+    finished.server.edit(Queue, "default", maxBypass=2)
+    finished.deliver()
+    delete(finished)
+    finished.flush()
+    assert not finished.server.get(Job, "a")
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_job_is_deleted_only_if_its_ending_is_stored(path, refused):
+    path.server.create(Queue, "default")
+    path.submit("a")
+    path.commit("a", "Cancelled")
+    delete(path)
+    path.flush(5, lambda request: refused and request.method == "PUT" and DENIED)
+    assert bool(path.server.get(Job, "a")) == refused
+
+
+@pytest.mark.parametrize("owner_stays", [False, True])
+def test_a_creation_is_tried_for_as_long_as_its_owner_exists(path, owner_stays):
+    path.server.create(Profile, "small", image="runner:1")
+    path.deliver()
+    job = Job.model_validate({"metadata": {"namespace": "ci", "name": "upkeep"}, "spec": {"command": ["make"]}})
+    path.accept(actions=[Create(job, path.store.profiles.objects["ci", "small"])])
+    path.flush(100, lambda _: DENIED)
+    if not owner_stays:
+        path.server.delete(Profile, "small")
+        path.deliver()
+    path.flush(11)
+    assert bool(path.job("upkeep")) == owner_stays and not len(path.writer.queue)
