@@ -4,7 +4,6 @@ import math
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
 
 from qex.api.text import quoted
 
@@ -64,15 +63,3 @@ def parse_lifetime(value: object) -> float:
         return parse_duration(value)
     except ValueError as error:
         raise ValueError(f"{error}, or {NEVER}") from None
-
-
-if TYPE_CHECKING:
-    Duration = float
-    Time = float
-
-
-def __getattr__(name: str) -> Any:
-    """Until job_status.py imports these from time_fields.py."""
-    if name not in ("Duration", "Time"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module("qex.api.time_fields"), name)

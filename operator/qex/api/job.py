@@ -35,7 +35,6 @@ from qex.api.pool import GitHubRepository
 from qex.api.profile import MAX_CACHED_SLOTS
 from qex.api.quantities import NOTHING
 from qex.api.queue import Adoption
-from qex.api.reasons import WAITING
 from qex.api.sizes import Claim
 from qex.api.time_fields import Duration, Lifetime, Period
 
@@ -221,12 +220,6 @@ class JobSpec(Lean):
         return 0 if self.retries == 0 else default
 
     @cached_property
-    def is_simple(self) -> bool:
-        """It has nothing of its own to wait for, which lets the planner skip most of its work."""
-        waits = self.needs or self.after or self.locks or self.awaits or self.dedupe_key
-        return not (waits or self.cancel or self.github or self.upkeep)
-
-    @cached_property
     def depends_on(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.needs, *self.after)))
 
@@ -286,16 +279,6 @@ class Job(Resource):
     def rank(self) -> tuple[int, float, int]:
         """Lower goes first."""
         return -self.spec.priority, *self.submitted
-
-    @cached_property
-    def ask(self) -> tuple[str, str, int | None]:
-        """Equal for jobs that would be sized and placed alike, their histories aside."""
-        return self.metadata.namespace, self.spec.shape, self.status.grown_memory
-
-    @cached_property
-    def only_queues(self) -> bool:
-        """It waits, and for nothing of its own."""
-        return self.status.phase in WAITING and self.spec.is_simple and self.status.delay is None
 
     @cached_property
     def current_message(self) -> str | None:

@@ -115,5 +115,5 @@ def test_jobs_share_a_spec_which_goes_with_the_last_of_them():
 
 
 def test_a_copy_works_its_cached_facts_out_afresh():
-    spec = JobSpec(script="true")
-    assert spec.is_simple and not spec.but(cancel=True).is_simple
+    spec = JobSpec(script="true", needs=("a",))
+    assert (spec.depends_on, spec.but(after=("b",)).depends_on) == (("a",), ("a", "b"))
