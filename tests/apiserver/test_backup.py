@@ -22,6 +22,8 @@ def test_a_restore_keeps_results_and_runs_nothing_twice_unasked(cluster, start_o
     for name in ("second", "first"):
         space.job(name, script=f"echo {name} >> {ran}", locks=["database"], needs=["done"])
         space.wait(name, reason="Lock")
+    space.job("last", script=f"echo last >> {ran}", needs=["running"], after=["first"])
+    space.wait("last", reason="Dependency")
     operator.stop()
     run(["bash", "-euo", "pipefail", "-c", back_up], env=env, cwd=tmp_path)
 
@@ -34,5 +36,5 @@ def test_a_restore_keeps_results_and_runs_nothing_twice_unasked(cluster, start_o
 
     space.wait("never-twice", phase="Failed", attempts=1)
     space.wait("running", phase="Succeeded", attempts=2)
-    space.wait("first", phase="Succeeded")
-    assert ran.read_text().split() == ["done", "second", "first"]
+    space.wait("last", phase="Succeeded")
+    assert ran.read_text().split() == ["done", "second", "first", "last"]
