@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 
-from qex.api.text import quoted
+from qex.api.text import one_line, quoted
 
 CPU = "cpu"
 MEMORY = "memory"
 MIB = 2**20
 
+_MOST_SHOWN = 6
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
 _DECIMAL = {"E": 10**18, "P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3}
 _FRACTIONS = {"": Fraction(1), "m": Fraction(1, 10**3), "u": Fraction(1, 10**6), "n": Fraction(1, 10**9)}
@@ -85,7 +86,10 @@ class Resources(dict[str, int]):
         return {name: format_quantity(name, amount) for name, amount in self.items()}
 
     def __str__(self) -> str:
-        return ", ".join(f"{name} {readable(name, amount)}" for name, amount in sorted(self.items()))
+        """Short enough that a message can hold two, and its advice."""
+        shown, rest = sorted(self)[:_MOST_SHOWN], len(self) - _MOST_SHOWN
+        text = ", ".join(f"{one_line(name, 64)} {readable(name, self[name])}" for name in shown)
+        return f"{text} and {rest} more" if rest > 0 else text
 
 
 NOTHING = Resources()

@@ -10,6 +10,8 @@ from qex.api.crds import KINDS
 from qex.api.job import Job, JobSpec
 from qex.api.pool import Pool
 from qex.api.profile import Profile
+from qex.api.queue import Queue
+from qex.api.sizes import MAX_RESOURCES
 from qex.api.text import printable
 from qex.controller.parsing import read, read_spec, read_status
 from support.arbitrary import NAMES, Arbitrary, schema_of
@@ -67,6 +69,23 @@ def test_what_can_be_read_gets_a_status_that_the_crd_takes(seed):
         Draft4Validator(schema_of(kind)["properties"]["status"]).validate(status.wire())
         messages = [each.message for each in (*status.conditions, *[status] * (kind is Job))]
         assert messages == [printable(message) for message in messages]
+
+
+def test_a_claim_of_as_many_resources_as_may_be_written_fits_in_a_status():
+    def most(owner):
+        return {f"{owner}.example/r{number}": 1 for number in range(MAX_RESOURCES)}
+
+    def sized(owner):
+        sidecar = {"name": owner, "resources": {"requests": most(f"{owner}-sidecar")}}
+        return {"resources": most(owner), "podTemplate": {"spec": {"containers": [sidecar]}}}
+
+    world = World()
+    world.apply(Queue, "wide", defaults={"resources": most("queue")})
+    world.apply(Profile, "wide", **sized("profile"))
+    world.apply(Job, "wide", script="true", queue="wide", profile="wide", **sized("own"))
+    status = world.get(Job, "wide").status
+    assert len(status.claim) == 5 * MAX_RESOURCES + 2
+    Draft4Validator(schema_of(Job)["properties"]["status"]).validate(status.wire())
 
 
 def test_templates_with_one_placement_are_placed_alike_over_any_profile():
