@@ -39,6 +39,18 @@ spec:
     - name: Message
       type: string
       jsonPath: .status.message
+    - name: Estimated-Start
+      type: string
+      jsonPath: .status.estimatedStart
+      priority: 1
+    - name: Estimated-End
+      type: string
+      jsonPath: .status.estimatedEnd
+      priority: 1
+    - name: Team
+      type: string
+      jsonPath: .status.team
+      priority: 1
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.queue
@@ -269,10 +281,23 @@ spec:
                 type: string
               priority:
                 default: 0
-                description: Higher goes first.
+                description: Higher goes first, up to the Queue's `maxPriority`.
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              preemptible:
+                description: 'It may be stopped, and queued again, for a job of higher priority: three times at
+                  most.'
+                type: boolean
+              expectedRunTime:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more than
+                    zero
+                  rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                    && self.matches(''[1-9]'')'
+                description: Stands in for its history in estimates and backfill, until it has one.
               needs:
                 description: Jobs in this namespace that must succeed first.
                 items:
@@ -472,6 +497,8 @@ spec:
               rule: '!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0'
             - message: 'each key of consumes must be a job in needs: add it there'
               rule: '!has(self.consumes) || self.consumes.all(d, has(self.needs) && d in self.needs)'
+            - message: 'a preemptible job may run twice, which retries: 0 forbids: remove one of the two'
+              rule: '!has(self.preemptible) || !self.preemptible || !has(self.retries) || self.retries > 0'
             - message: 'dedupeWindow needs a dedupeKey: add one'
               rule: '!has(self.dedupeWindow) || has(self.dedupeKey)'
             - message: 'cancel cannot be taken back: submit the job again'
@@ -497,29 +524,31 @@ spec:
                 ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate : !has(oldSelf.podTemplate))
                 ? ''podTemplate cannot be changed: delete the job and apply it again, or give it a new name'' :
                 !(has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)) ? ''queue
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.needs)
-                ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) ? ''needs cannot be changed:
-                delete the job and apply it again, or give it a new name'' : !(has(self.after) ? has(oldSelf.after)
-                && self.after == oldSelf.after : !has(oldSelf.after)) ? ''after cannot be changed: delete the job
-                and apply it again, or give it a new name'' : !(has(self.locks) ? has(oldSelf.locks) && self.locks
-                == oldSelf.locks : !has(oldSelf.locks)) ? ''locks cannot be changed: delete the job and apply it
-                again, or give it a new name'' : !(has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout
-                : !has(oldSelf.timeout)) ? ''timeout cannot be changed: delete the job and apply it again, or give
-                it a new name'' : !(has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries
-                : !has(oldSelf.retries)) ? ''retries cannot be changed: delete the job and apply it again, or give
-                it a new name'' : !(has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries
-                : !has(oldSelf.oomRetries)) ? ''oomRetries cannot be changed: delete the job and apply it again,
-                or give it a new name'' : !(has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries
-                == oldSelf.disruptionRetries : !has(oldSelf.disruptionRetries)) ? ''disruptionRetries cannot be
-                changed: delete the job and apply it again, or give it a new name'' : !(has(self.pipeline) ? has(oldSelf.pipeline)
-                && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)) ? ''pipeline cannot be changed: delete
-                the job and apply it again, or give it a new name'' : !(has(self.dedupeKey) ? has(oldSelf.dedupeKey)
-                && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) ? ''dedupeKey cannot be changed:
-                delete the job and apply it again, or give it a new name'' : !(has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
-                && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow)) ? ''dedupeWindow cannot
-                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.learnKey) ?
-                has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) ? ''learnKey
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.preemptible)
+                ? has(oldSelf.preemptible) && self.preemptible == oldSelf.preemptible : !has(oldSelf.preemptible))
+                ? ''preemptible cannot be changed: delete the job and apply it again, or give it a new name'' :
+                !(has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) ? ''needs
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.after)
+                ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)) ? ''after cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.locks) ? has(oldSelf.locks)
+                && self.locks == oldSelf.locks : !has(oldSelf.locks)) ? ''locks cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.timeout) ? has(oldSelf.timeout) && self.timeout
+                == oldSelf.timeout : !has(oldSelf.timeout)) ? ''timeout cannot be changed: delete the job and apply
+                it again, or give it a new name'' : !(has(self.retries) ? has(oldSelf.retries) && self.retries ==
+                oldSelf.retries : !has(oldSelf.retries)) ? ''retries cannot be changed: delete the job and apply
+                it again, or give it a new name'' : !(has(self.oomRetries) ? has(oldSelf.oomRetries) && self.oomRetries
+                == oldSelf.oomRetries : !has(oldSelf.oomRetries)) ? ''oomRetries cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.disruptionRetries) ? has(oldSelf.disruptionRetries)
+                && self.disruptionRetries == oldSelf.disruptionRetries : !has(oldSelf.disruptionRetries)) ? ''disruptionRetries
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.pipeline)
+                ? has(oldSelf.pipeline) && self.pipeline == oldSelf.pipeline : !has(oldSelf.pipeline)) ? ''pipeline
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeKey)
+                ? has(oldSelf.dedupeKey) && self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) ? ''dedupeKey
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.dedupeWindow)
+                ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow))
+                ? ''dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'' :
+                !(has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey))
+                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
                 ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) ?
                 ''repository cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.consumes)
                 ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes
@@ -543,10 +572,11 @@ spec:
                 ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)) &&
                 (has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate : !has(oldSelf.podTemplate))
                 && (has(self.queue) ? has(oldSelf.queue) && self.queue == oldSelf.queue : !has(oldSelf.queue)) &&
-                (has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) && (has(self.after)
-                ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)) && (has(self.locks) ?
-                has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) && (has(self.timeout) ?
-                has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)) && (has(self.retries)
+                (has(self.preemptible) ? has(oldSelf.preemptible) && self.preemptible == oldSelf.preemptible : !has(oldSelf.preemptible))
+                && (has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)) &&
+                (has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)) && (has(self.locks)
+                ? has(oldSelf.locks) && self.locks == oldSelf.locks : !has(oldSelf.locks)) && (has(self.timeout)
+                ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)) && (has(self.retries)
                 ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries)) && (has(self.oomRetries)
                 ? has(oldSelf.oomRetries) && self.oomRetries == oldSelf.oomRetries : !has(oldSelf.oomRetries)) &&
                 (has(self.disruptionRetries) ? has(oldSelf.disruptionRetries) && self.disruptionRetries == oldSelf.disruptionRetries
@@ -595,12 +625,15 @@ spec:
                 - RunnerStarting
                 - Backoff
                 - Quota
+                - TeamLimit
                 - PullingImage
                 - Upkeep
                 - NoSlot
                 - NoNodeFits
                 - Parked
                 - WaitsForIdle
+                - Preempted
+                - FairShare
                 - Capacity
                 - Peer
                 - Machine
@@ -665,6 +698,63 @@ spec:
                   type: string
                 type: object
                 description: The last attempt's peak memory and average CPU, if they were sampled.
+              team:
+                maxLength: 512
+                type: string
+                description: If its Queue has `fairShare`.
+              priority:
+                type: integer
+                description: What `spec.priority` counts as, if `maxPriority` lowers it.
+              prediction:
+                properties:
+                  likely:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  longest:
+                    description: A cautious guess, for backfill.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  basis:
+                    enum:
+                    - History
+                    - ExpectedRunTime
+                    - Timeout
+                    type: string
+                required:
+                - likely
+                - longest
+                - basis
+                type: object
+                description: Of its running time, as of its last new reason.
+              estimatedStart:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: For the first 32 in line, to within a minute or a fifth of the wait, unless it rests
+                  on the unknown.
+              firstEstimatedStart:
+                format: date-time
+                maxLength: 40
+                type: string
+              estimatedEnd:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: As of its start.
+              backfilled:
+                description: It started in room that was kept for an earlier job, which it should not delay.
+                type: boolean
+              backfillUntil:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: From then on, no job is backfilled past this one.
               passedBy:
                 description: How many later jobs started while this one was the head.
                 maximum: 2147483647
@@ -946,6 +1036,10 @@ spec:
                   expiring:
                     description: It is being stopped for `maxQueueTime`, since it could not start.
                     type: boolean
+                  preemptedBy:
+                    maxLength: 512
+                    type: string
+                    description: It is being stopped, or was, for this job.
                 required:
                 - number
                 - runner
@@ -966,6 +1060,10 @@ spec:
                     minimum: 0
                     type: integer
                   disruption:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  preemption:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
@@ -999,12 +1097,15 @@ spec:
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - TeamLimit
                     - PullingImage
                     - Upkeep
                     - NoSlot
                     - NoNodeFits
                     - Parked
                     - WaitsForIdle
+                    - Preempted
+                    - FairShare
                     - Capacity
                     - Peer
                     - Machine

@@ -178,6 +178,82 @@ spec:
                 x-kubernetes-validations:
                 - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds
                   rule: 'type(self) == int ? self >= 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+              backfill:
+                description: While room is kept for a job, start later ones that should not delay it.
+                type: boolean
+              fairShare:
+                properties:
+                  label:
+                    maxLength: 317
+                    pattern: ^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                    type: string
+                    description: The label of a job or Pool that names its team. Without it, the team is the namespace.
+                  halfLife:
+                    default: 1h
+                    description: How quickly past use is forgotten.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, more
+                        than zero
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')
+                        && self.matches(''[1-9]'')'
+                  teams:
+                    description: Any other team has the weight 1 and no limit.
+                    items:
+                      properties:
+                        name:
+                          description: A namespace, or a value of the label.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        weight:
+                          default: 1.0
+                          description: When teams compete, their use settles in the ratio of their weights.
+                          maximum: 1000
+                          minimum: 0.001
+                          type: number
+                        maxPriority:
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                          description: In place of the Queue's.
+                        limit:
+                          maxProperties: 16
+                          properties:
+                            cpu:
+                              maxLength: 32
+                              minimum: 0
+                              pattern: ^(0*[1-9][0-9]*([.][0-9]*)?m?|0*[.]0*[1-9][0-9]*|0|([0-9]{1,3}([.][0-9]{1,3})?)%)$|$^
+                                write a number of cores such as 2, 0.5 or 500m, or a share such as 75%
+                              x-kubernetes-preserve-unknown-fields: true
+                            memory:
+                              maxLength: 32
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is
+                                  half a byte), or a share such as 75%
+                                rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
+                                  && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: 'The most that it may claim at once, even of idle room: quantities, or shares
+                            of the budget.'
+                      required:
+                      - name
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+                description: Among equal priorities, the team that has had the least goes first. `{}` is enough.
+              maxPriority:
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+                description: A higher priority counts as this.
               oversized:
                 default: RunWhenIdle
                 description: What becomes of a claim over the whole budget.
@@ -541,12 +617,15 @@ spec:
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - TeamLimit
                     - PullingImage
                     - Upkeep
                     - NoSlot
                     - NoNodeFits
                     - Parked
                     - WaitsForIdle
+                    - Preempted
+                    - FairShare
                     - Capacity
                     - Peer
                     - Machine
@@ -615,12 +694,15 @@ spec:
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - TeamLimit
                     - PullingImage
                     - Upkeep
                     - NoSlot
                     - NoNodeFits
                     - Parked
                     - WaitsForIdle
+                    - Preempted
+                    - FairShare
                     - Capacity
                     - Peer
                     - Machine
@@ -664,6 +746,31 @@ spec:
                 - passedBy
                 type: object
                 description: If room cannot be kept for the head, the first job for which it can.
+              teams:
+                description: With `fairShare`, those that have used the Queue lately.
+                items:
+                  properties:
+                    name:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    share:
+                      description: What it has claimed since `since`, as its largest share of any resource in the
+                        budget.
+                      type: number
+                    use:
+                      description: The average of that share before `since`, fading by `halfLife`.
+                      type: number
+                    since:
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - name
+                  - since
+                  type: object
+                maxItems: 512
+                type: array
               observedGeneration:
                 type: integer
               conditions:

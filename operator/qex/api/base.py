@@ -36,6 +36,7 @@ Message = Annotated[str, Field(max_length=2048), AfterValidator(_shared)]
 Url = Annotated[
     str, matching(r"^https?://[^\x00-\x20\x7f]+$", "write a URL that begins https:// or http://, with no spaces", 2048)
 ]
+Priority = Annotated[int, Field(ge=-(2**31), le=2**31 - 1)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Argument = Annotated[str, Field(max_length=65536)]
 Argv = Annotated[tuple[Argument, ...], Field(min_length=1, max_length=1024)]
@@ -189,6 +190,7 @@ class Meta(Record):
     resource_version: str = "0"
     creation_timestamp: Time = 0
     deletion_timestamp: Time | None = None
+    labels: Mapping[str, str] | None = None
     annotations: Mapping[str, str] | None = None
     finalizers: tuple[str, ...] = ()
     pause_written_at: Time | None = None
@@ -218,6 +220,8 @@ class Resource(Record):
     namespaced: ClassVar[bool] = True
     columns: ClassVar[tuple[tuple[str, str, str], ...]]
     """Heading, type and JSONPath of what `kubectl get` prints."""
+    wide_columns: ClassVar[tuple[tuple[str, str, str], ...]] = ()
+    """What `-o wide` adds."""
     selectable: ClassVar[tuple[str, ...]] = ()
 
     metadata: Meta

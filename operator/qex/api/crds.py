@@ -97,7 +97,9 @@ def definition(kind: type[Resource]) -> Schema:
         "storage": True,
         "subresources": {"status": {}},
         "additionalPrinterColumns": [
-            {"name": name, "type": type_, "jsonPath": path} for name, type_, path in kind.columns
+            {"name": name, "type": type_, "jsonPath": path} | ({"priority": 1} if wide else {})
+            for wide, columns in enumerate((kind.columns, kind.wide_columns))
+            for name, type_, path in columns
         ],
         **({"selectableFields": [{"jsonPath": path} for path in kind.selectable]} if kind.selectable else {}),
         "schema": {"openAPIV3Schema": _without_own_notes(schema(kind))},

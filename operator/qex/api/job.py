@@ -18,6 +18,7 @@ from qex.api.base import (
     Lean,
     Model,
     Name,
+    Priority,
     Resource,
     Short,
     Url,
@@ -38,7 +39,16 @@ from qex.api.queue import Adoption
 from qex.api.sizes import Claim
 from qex.api.time_fields import Duration, Lifetime, Period
 
-EDITABLE = ("priority", "cancel", "maxQueueTime", "ttlAfterFinished", "adoption", "landing", "resources")
+EDITABLE = (
+    "priority",
+    "cancel",
+    "maxQueueTime",
+    "ttlAfterFinished",
+    "adoption",
+    "landing",
+    "resources",
+    "expectedRunTime",
+)
 SET_BY_THE_OPERATOR = ("github", "upkeep")
 """The admission policy refuses a job of anyone else's that has one of these."""
 COMMIT = "[0-9a-fA-F]{7,64}"
@@ -48,6 +58,7 @@ _ONE_COMMAND = (
     " or args alone for the image's own entrypoint, even if it is `args: []`"
 )
 _NO_SCRIPT_ARGS = "a script takes no args: write them into it, or pass them in env"
+_NEVER_TWICE = "a preemptible job may run twice, which retries: 0 forbids: remove one of the two"
 _ONE_SHAPE = "write either profile or runsOn, and not both: a Pool brings its own Profile"
 _IMMUTABLE = "cannot be changed: delete the job and apply it again, or give it a new name"
 _CONSUMES_NEEDS = "each key of consumes must be a job in needs: add it there"
@@ -99,6 +110,7 @@ def _spec_rules(schema: dict[str, Any]) -> None:
         rule("!has(self.script) || !has(self.args)", _NO_SCRIPT_ARGS),
         rule("!has(self.profile) || !has(self.runsOn) || self.runsOn.size() == 0", _ONE_SHAPE),
         rule("!has(self.consumes) || self.consumes.all(d, has(self.needs) && d in self.needs)", _CONSUMES_NEEDS),
+        rule("!has(self.preemptible) || !self.preemptible || !has(self.retries) || self.retries > 0", _NEVER_TWICE),
         rule("!has(self.dedupeWindow) || has(self.dedupeKey)", "dedupeWindow needs a dedupeKey: add one"),
         rule(
             "!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel",
@@ -139,8 +151,12 @@ class JobSpec(Lean):
     """The claim. Each omitted resource is the Profile's, else learned, else the Queue's default."""
     queue: Name = DEFAULT_QUEUE
     """A job with `runsOn` uses its Pool's Queue."""
-    priority: int = Field(0, ge=-(2**31), le=2**31 - 1)
-    """Higher goes first."""
+    priority: Priority = 0
+    """Higher goes first, up to the Queue's `maxPriority`."""
+    preemptible: bool = False
+    """It may be stopped, and queued again, for a job of higher priority: three times at most."""
+    expected_run_time: Period | None = None
+    """Stands in for its history in estimates and backfill, until it has one."""
     needs: tuple[Name, ...] = Field((), max_length=256)
     """Jobs in this namespace that must succeed first."""
     after: tuple[Name, ...] = Field((), max_length=256)
@@ -203,6 +219,8 @@ class JobSpec(Lean):
             raise ValueError(_NO_SCRIPT_ARGS)
         if (self.command or self.args, self.script, self.github).count(None) != 2:
             raise ValueError(_ONE_COMMAND)
+        if self.preemptible and self.retries == 0:
+            raise ValueError(_NEVER_TWICE)
         if self.profile and self.runs_on:
             raise ValueError(_ONE_SHAPE)
         if self.consumes and self.consumes.keys() - set(self.needs):
@@ -258,6 +276,11 @@ class Job(Resource):
         ("Memory", "string", ".status.claim.memory"),
         AGE_COLUMN,
         ("Message", "string", ".status.message"),
+    )
+    wide_columns = (
+        ("Estimated-Start", "string", ".status.estimatedStart"),
+        ("Estimated-End", "string", ".status.estimatedEnd"),
+        ("Team", "string", ".status.team"),
     )
     selectable = (".status.phase", ".spec.queue", ".spec.pipeline")
 

@@ -44,14 +44,24 @@ class Admission(Record):
     """It is being stopped for its `timeout`."""
     expiring: bool = False
     """It is being stopped for `maxQueueTime`, since it could not start."""
+    preempted_by: Short | None = None
+    """It is being stopped, or was, for this job."""
 
 
 class Retries(Record):
     exit: Count = 0
     out_of_memory: Count = 0
     disruption: Count = 0
+    preemption: Count = 0
     start: Count = 0
     """Admissions in a row that were unschedulable, or refused by a quota."""
+
+
+class Prediction(Record):
+    likely: Duration
+    longest: Duration
+    """A cautious guess, for backfill."""
+    basis: Literal["History", "ExpectedRunTime", "Timeout"]
 
 
 class Delay(Record):
@@ -142,6 +152,21 @@ class JobStatus(Record):
     """What the running attempt uses, to within a quarter."""
     peak: Amounts | None = None
     """The last attempt's peak memory and average CPU, if they were sampled."""
+    team: Short | None = None
+    """If its Queue has `fairShare`."""
+    priority: int | None = None
+    """What `spec.priority` counts as, if `maxPriority` lowers it."""
+    prediction: Prediction | None = None
+    """Of its running time, as of its last new reason."""
+    estimated_start: Time | None = None
+    """For the first 32 in line, to within a minute or a fifth of the wait, unless it rests on the unknown."""
+    first_estimated_start: Time | None = None
+    estimated_end: Time | None = None
+    """As of its start."""
+    backfilled: bool = False
+    """It started in room that was kept for an earlier job, which it should not delay."""
+    backfill_until: Time | None = None
+    """From then on, no job is backfilled past this one."""
     passed_by: Count = 0
     """How many later jobs started while this one was the head."""
     blocked_since: Time | None = None

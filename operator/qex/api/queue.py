@@ -16,6 +16,7 @@ from qex.api.base import (
     Name,
     Pause,
     PauseRecord,
+    Priority,
     Record,
     Resource,
     Short,
@@ -30,6 +31,7 @@ from qex.api.pod import Toleration
 from qex.api.quantities import CPU, MEMORY, MIB, Resources
 from qex.api.reasons import FINAL, Phase, Reason
 from qex.api.sizes import Amounts, Budget, Bytes, Claim, Share
+from qex.api.teams import MOST_TEAMS, FairShare, TeamStatus
 from qex.api.time_fields import Duration, Lifetime, Period, Time
 
 
@@ -134,6 +136,12 @@ class QueueSpec(Model):
     """How many later jobs may pass the head before room is kept for it. 0 is strict order."""
     reserve_after: Duration = 120
     """How long the head may be blocked before room is kept for it."""
+    backfill: bool = False
+    """While room is kept for a job, start later ones that should not delay it."""
+    fair_share: FairShare | None = None
+    """Among equal priorities, the team that has had the least goes first. `{}` is enough."""
+    max_priority: Priority | None = None
+    """A higher priority counts as this."""
     oversized: Literal["RunWhenIdle", "Park", "Reject"] = "RunWhenIdle"
     """What becomes of a claim over the whole budget."""
     settle: Duration = 3
@@ -184,6 +192,8 @@ class QueueStatus(PauseRecord):
     """The earliest job that waits for room."""
     protected: Head | None = None
     """If room cannot be kept for the head, the first job for which it can."""
+    teams: tuple[TeamStatus, ...] = Field((), max_length=2 * MOST_TEAMS)
+    """With `fairShare`, those that have used the Queue lately."""
     observed_generation: int | None = None
     conditions: Conditions = ()
     """Ready, Paused, and Measuring (whether there is a source of usage)."""

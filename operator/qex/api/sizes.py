@@ -97,8 +97,8 @@ class Share:
         return int(total * Fraction(self.percent) / 100)
 
 
-def _parse_budget(value: object) -> dict[str, int | Share]:
-    budget: dict[str, int | Share] = {CPU: Share("75"), MEMORY: Share("75")}
+def _parse_limit(value: object) -> dict[str, int | Share]:
+    budget: dict[str, int | Share] = {}
     for name, entry in _entries(value).items():
         share = re.fullmatch(PERCENT, str(entry))
         amount = _quantity(name, 0 if share else entry)
@@ -106,6 +106,10 @@ def _parse_budget(value: object) -> dict[str, int | Share]:
         amount = MAX_AMOUNT if amount > MAX_AMOUNT else amount and _amount(name, entry)
         budget[name] = Share(share[1]) if share else amount
     return budget
+
+
+def _parse_budget(value: object) -> dict[str, int | Share]:
+    return {CPU: Share("75"), MEMORY: Share("75"), **_parse_limit(value)}
 
 
 def _format_budget(budget: dict[str, int | Share]) -> dict[str, str]:
@@ -143,17 +147,19 @@ Claim = Annotated[
     _map_schema(_POSITIVE_CPU, advice(CPU), {"minimum": 0, "exclusiveMinimum": True}, _bytes_schema()),
 ]
 
+_BUDGET_SCHEMA = _map_schema(
+    f"{_POSITIVE_CPU}|0|{PERCENT}",
+    f"{advice(CPU)}, or a share such as 75%",
+    {"minimum": 0},
+    _bytes_schema(f"string(self).matches('^(0|{PERCENT})$')", ", or a share such as 75%"),
+)
+
 Budget = Annotated[
-    dict[str, int | Share],
-    PlainValidator(_parse_budget),
-    PlainSerializer(_format_budget),
-    _map_schema(
-        f"{_POSITIVE_CPU}|0|{PERCENT}",
-        f"{advice(CPU)}, or a share such as 75%",
-        {"minimum": 0},
-        _bytes_schema(f"string(self).matches('^(0|{PERCENT})$')", ", or a share such as 75%"),
-    ),
+    dict[str, int | Share], PlainValidator(_parse_budget), PlainSerializer(_format_budget), _BUDGET_SCHEMA
 ]
+
+Limit = Annotated[dict[str, int | Share], PlainValidator(_parse_limit), PlainSerializer(_format_budget), _BUDGET_SCHEMA]
+"""Like a budget, but what it leaves out has no limit."""
 
 Bytes = Annotated[
     int,
