@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from qex.api.base import Key, Meta, Model, Resource
 from qex.api.job import Job
 from qex.api.job_status import JobStatus
-from qex.api.reasons import FINAL, Reason
+from qex.api.reasons import FINAL, WAITING, Phase, Reason
 from qex.controller.parsing import assemble, read_spec, read_status
 from qex.kube.client import Endpoint, Raw
 from qex.kube.mirror import Mirror
@@ -139,12 +139,14 @@ class Cache(Generic[R]):
         if old and (new is None or new.uid != old.uid):
             self._unreadable.pop(old.uid, None)
             self._overlays.pop(key, None)
-        elif old and new and overlay:
-            ours = new.status is old.status or any(new.status is status for _, status in overlay.sent)
-            # A write that was given up on may be stored after all. It is then overwritten, unless it was an ending.
-            if not ours or (new.status is not old.status and _is_final(new.status) and not _is_final(overlay.held)):
+        elif old and new:
+            if _is_admission(old.status, new.status):
+                # Unless a commit claims it, an earlier leader sent it, and its room may have been given out since.
+                overlay = self._overlays.setdefault(key, _Overlay(old.status))
+            elif overlay and _prevails(new.status, old.status, overlay):
                 overlay.held = new.status
-            overlay.sent = ()
+            if overlay:
+                overlay.sent = ()
         if self._show(key):
             self._changed()
         if overlay:
@@ -194,5 +196,17 @@ class Cache(Generic[R]):
         return status
 
 
-def _is_final(status: Model) -> bool:
-    return isinstance(status, JobStatus) and status.phase in FINAL
+def _is_admission(before: Model, after: Model) -> bool:
+    return _phase(after) is Phase.STARTING and _phase(before) in WAITING
+
+
+def _prevails(stored: Model, before: Model, overlay: _Overlay) -> bool:
+    """Whether a stored status replaces the one that holds: another's does, and so does an ending that we gave up on."""
+    if stored is before:
+        return False
+    ours = any(stored is status for _, status in overlay.sent)
+    return not ours or (_phase(stored) in FINAL and _phase(overlay.held) not in FINAL)
+
+
+def _phase(status: Model) -> Phase | None:
+    return status.phase if isinstance(status, JobStatus) else None

@@ -42,6 +42,7 @@ class LossyWorld(WritePath):
         self.server.check = self._check_write
 
     def restart(self):
+        self.clock.now += 0.5
         self.strays += [each.request for each in self.under_way]
         self.planner, self.carry, self.history, self.wake_at = Planner(), Carry(), Tracked(), None
         super().restart()
@@ -75,7 +76,7 @@ class LossyWorld(WritePath):
                 admission = launch.tag.job and self._check_start(launch)
                 if launch.name not in backend.workloads:
                     backend.launch(launch, self.clock.now, admission and admission.machine)
-            case do.HandOver(launch):
+            case do.HandOver(launch) if launch.name in backend.workloads:
                 if backend.workloads[launch.name].tag != launch.tag:
                     self._check_start(launch)
                 backend.hand_over(launch)
@@ -220,9 +221,8 @@ class LossyWorld(WritePath):
 
         holders = {(tag.job_uid, tag.queue, tag.namespace, name) for tag in alive for name in tag.locks}
         for job in jobs.values():
-            holders |= {
-                (job.uid, job.queue_name, job.namespace, name) for name in job.spec.locks if job.status.keeps_locks
-            }
+            if job.status.keeps_locks and job.status.phase not in ACTIVE:
+                holders |= {(job.uid, job.queue_name, job.namespace, name) for name in job.spec.locks}
         held = Counter((name, queue if name == "licence" else namespace) for _, queue, namespace, name in holders)
         assert all(count <= (2 if name == "licence" else 1) for (name, _), count in held.items()), "a lock is shared"
 

@@ -155,6 +155,20 @@ def test_an_admission_that_is_stored_after_it_was_given_up_is_taken_back(path):
     assert (path.stored("a")["phase"], path.performed) == ("Queued", [])
 
 
+def test_an_earlier_leaders_admission_that_arrives_late_is_taken_back(path):
+    path.submit("a")
+    path.explain("a")
+    path.flush()
+    path.commit("a", "Starting", "launch")
+    late = path.send()[0].request
+    path.restart()
+    path.server.handle(late)
+    path.deliver()
+    assert path.job("a").status.phase == "Queued"
+    path.flush(5)
+    assert (path.stored("a")["phase"], path.performed) == ("Queued", [])
+
+
 @pytest.mark.parametrize("watch_is_first", [False, True])
 def test_an_older_crd_that_drops_a_field_does_not_undo_an_update(path, watch_is_first):
     path.server.dropped_fields = {"passedBy"}
