@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.unguarded import unguarded
 from support.waiting import eventually
 
 SHORT_LEASE = ("--lease-duration", 3)
@@ -130,6 +131,21 @@ def test_an_object_that_cannot_be_read_says_so_and_stops_nothing(start_operator,
         space.wait("curable", phase="Succeeded")
 
 
+def test_a_job_nested_too_deep_for_the_watch_says_so_and_stops_nothing(start_operator, space, cluster):
+    start_operator()
+    spec = {"queue": space.queue_name, "script": "true", "podTemplate": {"spec": {"deep": "DEPTHS"}}}
+    job = json.dumps({"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob", "metadata": {"name": "deep"}, "spec": spec})
+    text, path = job.replace('"DEPTHS"', "[" * 1500 + "]" * 1500), cluster.path("QexJob", namespace=space.name)
+    with unguarded(cluster):
+        cluster.request("POST", path, data=text, headers={"Content-Type": "application/json"})
+    try:
+        space.job("fine")
+        space.wait("fine", phase="Succeeded")
+        eventually(lambda: '"reason":"Invalid"' in cluster.request("GET", f"{path}/deep").text)
+    finally:
+        cluster.request("DELETE", f"{path}/deep")
+
+
 def test_the_default_queue_takes_its_settings_and_keeps_a_persons_pause(start_operator, cluster):
     start_operator("--default-queue", '{"maxBypass": 5}').stop()
     cluster.patch("QexQueue", "default", {"spec": {"pause": {}}})
@@ -162,3 +178,21 @@ def test_processes_are_served_only_when_the_administrator_chose_them(start_opera
 def test_a_bad_flag_gets_one_sentence(cluster, flags, advice):
     done = cluster.qex("operator", *flags, check=False)
     assert done.returncode and advice in done.stderr and "Traceback" not in done.stderr
+
+
+def test_jobs_past_the_limit_say_so_and_run_in_order_as_room_frees(start_operator, space, tmp_path):
+    operator = start_operator("--max-jobs", 3)
+    queue, names = space.queue(budget={"cpu": "200m"}, pause={}), ["one", "two", "three", "zulu", "alpha"]
+    for name in names:
+        space.job(name, script=f"echo {name} >> {tmp_path}/order", resources=ALL_OF_IT)
+    assert "--max-jobs" in space.wait("alpha", phase="Queued", reason="Overloaded")["message"]
+    assert operator.metric("qex_overflow_jobs", namespace=space.name) == 2
+
+    def is_overloaded(conditions):
+        return any((each["type"], each["status"]) == ("Overloaded", "True") for each in conditions)
+
+    space.wait(queue, "QexQueue", conditions=is_overloaded)
+    space.patch("QexQueue", queue, {"spec": {"pause": None}})
+    space.wait("alpha", phase="Succeeded")
+    assert (tmp_path / "order").read_text().split() == names
+    space.wait(queue, "QexQueue", conditions=lambda conditions: not is_overloaded(conditions))

@@ -31,13 +31,14 @@ def webhook(space, client_config, **fields):
 
 @contextmanager
 def injector(container, works=lambda: True):
-    """Serves a webhook that adds this container to each Pod, and gives its clientConfig. `works` may block."""
+    """Serves a webhook that adds this container, if any, to each Pod, and gives its clientConfig. `works` may block."""
     patch = b64encode(json.dumps([{"op": "add", "path": "/spec/containers/-", "value": container}]).encode()).decode()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            response = {"uid": review.pop("request")["uid"], "allowed": True, "patchType": "JSONPatch", "patch": patch}
+            response = {"uid": review.pop("request")["uid"], "allowed": True}
+            response |= {"patchType": "JSONPatch", "patch": patch} if container else {}
             self.send_response(200 if works() else 503)
             self.send_header("Content-Type", "application/json")
             body = json.dumps(review | {"response": response}).encode()

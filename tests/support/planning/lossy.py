@@ -169,7 +169,10 @@ class LossyWorld(WritePath):
         if after.status.phase in FINAL:
             self._endings[after.uid] = after.status.phase
         for link in after.status.dependencies:
-            assert link.phase in (None, self._endings.get(link.uid)), f"{after.name} has an ending that is not stored"
+            assert link.uid == self._bindings.get((after.uid, link.name), link.uid), f"{after.name} was bound anew"
+            # A chain of skips is stored side by side, once the ending at its root is.
+            known = None, "Skipped", self._endings.get(link.uid)
+            assert link.phase in known, f"{after.name} has an ending that is not stored"
         return None
 
     def _check_deletion_by_queue(self, request):

@@ -19,13 +19,15 @@ SEEDS = range(int(os.environ.get("QEX_SEEDS", 20)))
 QUEUES = ("default", "other")
 NAMES = 16
 ENDINGS = [(Cause.EXITED, 0)] * 4 + [(Cause.EXITED, 1), (Cause.OUT_OF_MEMORY, 137), (Cause.DISRUPTED, None)]
-EVENTS = {"submit": 9, "end": 6, "time": 4, "cancel": 1, "replace": 1, "delete": 0.5, "promote": 1, "label": 1}
-EVENTS |= {"keep": 1, "keep all": 0.5, "pause": 0.5, "restart": 1, "lag": 0.5, "weather": 1}
+EVENTS = {"submit": 9, "end": 6, "time": 4, "cancel": 1, "replace": 2, "delete": 0.5, "promote": 1, "label": 1}
+EVENTS |= {"keep": 2, "keep all": 0.5, "pause": 0.5, "restart": 1, "lag": 0.5, "weather": 1}
 
 
 class Day:
     def __init__(self, seed):
-        choose = (world := LossyWorld(seed, [machine(cpu=6 if seed % 3 else 64)], 1000 if seed % 5 else 8)).random.choice
+        choose = (
+            world := LossyWorld(seed, [machine(cpu=6 if seed % 3 else 64)], 1000 if seed % 5 else 8)
+        ).random.choice
         self.world, self.server, self.random, self.stormy = world, world.server, world.random, True
         policy = {"maxBypass": choose([0, 2]), "locks": [{"name": "licence", "count": 2}]}
         for name, cpu in zip(QUEUES, (4, 3), strict=True):
@@ -74,10 +76,10 @@ class Day:
             case "cancel" if job:
                 server.edit(Job, name, cancel=True)
             case "replace" if needed := [(each.namespace, n) for each in self._unfinished() for n in each.spec.needs]:
-                if server.get(Job, name := "/".join(random.choice(needed))):
+                if server.get(Job, name := "/".join(needed[-1])):
                     server.delete(Job, name)
                 server.create(Job, name, command=["make"], resources=sizes(1), priority=3)
-                if random.random() < 0.5:
+                if random.random() < 0.7:
                     world.restart()
             case "delete" if job:
                 server.delete(Job, name)
@@ -86,7 +88,10 @@ class Day:
             case "label" if job:
                 server.label(Job, name)
             case "keep" if finished := [each for each in world.jobs() if each.status.phase in FINAL]:
-                server.edit(Job, "/".join(random.choice(finished).key), ttlAfterFinished=300)
+                for each in random.sample(finished, (len(finished) + 1) // 2):
+                    server.edit(
+                        Job, "/".join(each.key), ttlAfterFinished=int(world.clock.now - each.status.finished_at) + 20
+                    )
             case "keep all":
                 self._keep_all(random.choice(QUEUES), random.choice([5, 300]))
             case "pause":
@@ -103,7 +108,8 @@ class Day:
 
     def _submit(self, name):
         random = self.random
-        others = [f"j{random.randrange(NAMES)}" for _ in range(3)]
+        names = [job.name for job in self._unfinished()] + [f"j{random.randrange(NAMES)}" for _ in range(3)]
+        others = random.choices(names, k=3)
         extras = {
             "priority": random.choice([-1, 1]),
             "locks": random.sample(["x", "y", "licence"], random.choice([1, 2])),
