@@ -176,11 +176,33 @@ spec:
                           required:
                           - resource
                           type: object
+                        outputRef:
+                          properties:
+                            job:
+                              description: A job in `needs`.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
+                              type: string
+                            key:
+                              maxLength: 128
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$|$^ write a key as the job writes it to $QEX_OUTPUTS,
+                                before the =
+                              type: string
+                            optional:
+                              description: If that job did not write the key, the variable is not set. Otherwise
+                                this job fails.
+                              type: boolean
+                          required:
+                          - job
+                          - key
+                          type: object
+                          description: A value that another job wrote to $QEX_OUTPUTS.
                       type: object
                       x-kubernetes-validations:
-                      - message: write one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
-                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(x,
-                          x)'
+                      - message: write one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef and outputRef
+                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef),
+                          has(self.outputRef)].exists_one(x, x)'
                   required:
                   - name
                   type: object
@@ -387,6 +409,133 @@ spec:
                 - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or never
                   rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
                 description: 'When the finished job and its logs are deleted, or `never`. Default: the Queue''s.'
+              ttlAfterFailed:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or never
+                  rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: 'In its place if the job fails. The rest of its run stays as long. Default: the Queue''s.'
+              workspace:
+                properties:
+                  size:
+                    default: 1Gi
+                    description: Of the PersistentVolumeClaim. Docker volumes and folders have no size.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  accessMode:
+                    default: ReadWriteOnce
+                    description: With ReadWriteOnce, jobs that run at the same time share one node.
+                    enum:
+                    - ReadWriteOnce
+                    - ReadWriteMany
+                    type: string
+                type: object
+                description: A folder that the jobs of its `pipeline` share, at $QEX_WORKSPACE. The first of them
+                  to start sets its terms.
+              when:
+                properties:
+                  job:
+                    description: A job in `needs`.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  key:
+                    maxLength: 128
+                    pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$|$^ write a key as the job writes it to $QEX_OUTPUTS, before
+                      the =
+                    type: string
+                  equals:
+                    maxLength: 4096
+                    type: string
+                required:
+                - job
+                - key
+                - equals
+                type: object
+                description: It is skipped unless an output of a job in `needs` has this value.
+              matrix:
+                properties:
+                  values:
+                    additionalProperties:
+                      items:
+                        x-kubernetes-int-or-string: true
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    description: For each name, a list of texts or whole numbers. They may make 256 combinations.
+                    maxProperties: 8
+                    minProperties: 1
+                    type: object
+                  exclude:
+                    description: A combination that has all the values of one entry is left out.
+                    items:
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                      maxProperties: 8
+                      minProperties: 1
+                      type: object
+                    maxItems: 512
+                    type: array
+                  maxParallel:
+                    maximum: 256
+                    minimum: 1
+                    type: integer
+                    description: How many of its jobs may run at once.
+                  failFast:
+                    description: When one of its jobs fails, the others are cancelled.
+                    type: boolean
+                required:
+                - values
+                type: object
+                description: 'It runs nothing itself: the operator makes a job for each combination of the values.'
+              supersede:
+                properties:
+                  group:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  running:
+                    description: Stop this job even if it has started.
+                    type: boolean
+                required:
+                - group
+                type: object
+                description: It is cancelled once a later run has a job of this group.
+              inOrder:
+                maxLength: 512
+                minLength: 1
+                type: string
+                description: Jobs with this name run one at a time, in the order in which their runs were submitted.
+              approval:
+                properties:
+                  message:
+                    maxLength: 512
+                    type: string
+                    description: Shown while it waits.
+                  approvedBy:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                    description: Your own user name, which `qex approve` writes. It takes the verb `approve` on
+                      qexjobs.
+                type: object
+                x-kubernetes-validations:
+                - message: 'message cannot be changed: delete the job and apply it again'
+                  rule: 'has(self.message) ? has(oldSelf.message) && self.message == oldSelf.message : !has(oldSelf.message)'
+                - message: 'an approval cannot be changed or taken back: cancel the job'
+                  rule: '!has(oldSelf.approvedBy) || (has(self.approvedBy) ? has(oldSelf.approvedBy) && self.approvedBy
+                    == oldSelf.approvedBy : !has(oldSelf.approvedBy))'
+                description: It waits for `qex approve`. `{}` is enough.
               repository:
                 maxLength: 255
                 pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
@@ -485,6 +634,35 @@ spec:
                 - slot
                 type: object
                 description: 'Set by the operator: this job tends one of its Profile''s caches.'
+              matrixOf:
+                properties:
+                  job:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  token:
+                    description: That job's `status.matrix.token`.
+                    maxLength: 512
+                    type: string
+                  submitted:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  order:
+                    description: With `submitted`, that job's place in the order, which this one takes.
+                    type: integer
+                  maxParallel:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - job
+                - token
+                - submitted
+                - order
+                type: object
+                description: 'Set by the operator: this job is one combination of another''s `matrix`.'
             type: object
             x-kubernetes-validations:
             - message: 'write either command (a list of arguments) or script (text for sh -e), and not both; or
@@ -503,6 +681,9 @@ spec:
               rule: '!has(self.dedupeWindow) || has(self.dedupeKey)'
             - message: 'cancel cannot be taken back: submit the job again'
               rule: '!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel'
+            - message: 'approval cannot be changed: delete the job and apply it again, or give it a new name. Only
+                a job that asks for an approval can be given one'
+              rule: has(self.approval) == has(oldSelf.approval)
             - message: 'this field cannot be changed: delete the job and apply it again, or give it a new name'
               messageExpression: '!(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
                 : !has(oldSelf.command)) ? ''command cannot be changed: delete the job and apply it again, or give
@@ -548,19 +729,30 @@ spec:
                 ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow))
                 ? ''dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'' :
                 !(has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey))
-                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
-                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) ?
-                ''repository cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.consumes)
-                ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.awaits)
-                ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot
-                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft)
-                && self.draft == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job
-                and apply it again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github
-                == oldSelf.github : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply
-                it again, or give it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep
-                : !has(oldSelf.upkeep)) ? ''upkeep cannot be changed: delete the job and apply it again, or give
-                it a new name'' : '''''
+                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.workspace)
+                ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)) ? ''workspace
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.when)
+                ? has(oldSelf.when) && self.when == oldSelf.when : !has(oldSelf.when)) ? ''when cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.matrix) ? has(oldSelf.matrix)
+                && self.matrix == oldSelf.matrix : !has(oldSelf.matrix)) ? ''matrix cannot be changed: delete the
+                job and apply it again, or give it a new name'' : !(has(self.supersede) ? has(oldSelf.supersede)
+                && self.supersede == oldSelf.supersede : !has(oldSelf.supersede)) ? ''supersede cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.inOrder) ? has(oldSelf.inOrder)
+                && self.inOrder == oldSelf.inOrder : !has(oldSelf.inOrder)) ? ''inOrder cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.repository) ? has(oldSelf.repository)
+                && self.repository == oldSelf.repository : !has(oldSelf.repository)) ? ''repository cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.consumes) ? has(oldSelf.consumes)
+                && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.awaits) ? has(oldSelf.awaits) &&
+                self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft) && self.draft
+                == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job and apply it
+                again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github
+                : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))
+                ? ''upkeep cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.matrixOf)
+                ? has(oldSelf.matrixOf) && self.matrixOf == oldSelf.matrixOf : !has(oldSelf.matrixOf)) ? ''matrixOf
+                cannot be changed: delete the job and apply it again, or give it a new name'' : '''''
               rule: 'self == oldSelf || (has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
                 : !has(oldSelf.command)) && (has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args))
                 && (has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script))
@@ -584,13 +776,19 @@ spec:
                 == oldSelf.pipeline : !has(oldSelf.pipeline)) && (has(self.dedupeKey) ? has(oldSelf.dedupeKey) &&
                 self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) && (has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
                 && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow)) && (has(self.learnKey)
-                ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) && (has(self.repository)
-                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) &&
-                (has(self.consumes) ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes))
-                && (has(self.awaits) ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits))
-                && (has(self.draft) ? has(oldSelf.draft) && self.draft == oldSelf.draft : !has(oldSelf.draft)) &&
-                (has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github : !has(oldSelf.github))
-                && (has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))'
+                ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) && (has(self.workspace)
+                ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)) && (has(self.when)
+                ? has(oldSelf.when) && self.when == oldSelf.when : !has(oldSelf.when)) && (has(self.matrix) ? has(oldSelf.matrix)
+                && self.matrix == oldSelf.matrix : !has(oldSelf.matrix)) && (has(self.supersede) ? has(oldSelf.supersede)
+                && self.supersede == oldSelf.supersede : !has(oldSelf.supersede)) && (has(self.inOrder) ? has(oldSelf.inOrder)
+                && self.inOrder == oldSelf.inOrder : !has(oldSelf.inOrder)) && (has(self.repository) ? has(oldSelf.repository)
+                && self.repository == oldSelf.repository : !has(oldSelf.repository)) && (has(self.consumes) ? has(oldSelf.consumes)
+                && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) && (has(self.awaits) ? has(oldSelf.awaits)
+                && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) && (has(self.draft) ? has(oldSelf.draft)
+                && self.draft == oldSelf.draft : !has(oldSelf.draft)) && (has(self.github) ? has(oldSelf.github)
+                && self.github == oldSelf.github : !has(oldSelf.github)) && (has(self.upkeep) ? has(oldSelf.upkeep)
+                && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep)) && (has(self.matrixOf) ? has(oldSelf.matrixOf)
+                && self.matrixOf == oldSelf.matrixOf : !has(oldSelf.matrixOf))'
           status:
             properties:
               phase:
@@ -620,11 +818,16 @@ spec:
                 - Dependency
                 - Release
                 - Duplicate
+                - Approval
+                - InOrder
+                - Matrix
+                - MaxParallel
                 - Lock
                 - Paused
                 - RunnerStarting
                 - Backoff
                 - Quota
+                - Workspace
                 - TeamLimit
                 - PullingImage
                 - Upkeep
@@ -655,6 +858,11 @@ spec:
                 - Disrupted
                 - MaxQueueTime
                 - DependencyFailed
+                - ConditionFalse
+                - OutputMissing
+                - Superseded
+                - MatrixFailed
+                - FailFast
                 - Cycle
                 - Oversized
                 type: string
@@ -802,6 +1010,167 @@ spec:
                 maxProperties: 64
                 type: object
                 description: The KEY=VALUE lines that it wrote to $QEX_OUTPUTS.
+              outputsCut:
+                description: It wrote more than is kept, so no other job is given any of them.
+                type: boolean
+              earlierAttempts:
+                description: Where the logs of the attempts before the latest admission are.
+                items:
+                  properties:
+                    number:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    runner:
+                      maxLength: 512
+                      type: string
+                    backend:
+                      enum:
+                      - kubernetes
+                      - docker
+                      - process
+                      type: string
+                    machine:
+                      maxLength: 512
+                      type: string
+                    logFile:
+                      maxLength: 2048
+                      type: string
+                    exitCode:
+                      type: integer
+                  required:
+                  - number
+                  - runner
+                  - backend
+                  type: object
+                maxItems: 16
+                type: array
+              approval:
+                properties:
+                  since:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When it began to wait for one.
+                  by:
+                    maxLength: 512
+                    type: string
+                  at:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When the operator saw it.
+                type: object
+              matrix:
+                properties:
+                  token:
+                    description: The name of each of its jobs ends in this.
+                    maxLength: 512
+                    type: string
+                  total:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  made:
+                    description: All its jobs have been created, and none will be again.
+                    type: boolean
+                  succeeded:
+                    description: The numbers of those that have.
+                    items:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxItems: 256
+                    type: array
+                  unsuccessful:
+                    description: The numbers of those that ended otherwise, or were deleted.
+                    items:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxItems: 256
+                    type: array
+                  failure:
+                    properties:
+                      reason:
+                        enum:
+                        - Overloaded
+                        - Invalid
+                        - NoQueue
+                        - NotAllowed
+                        - NoProfile
+                        - NoPool
+                        - DependencyMissing
+                        - Dependency
+                        - Release
+                        - Duplicate
+                        - Approval
+                        - InOrder
+                        - Matrix
+                        - MaxParallel
+                        - Lock
+                        - Paused
+                        - RunnerStarting
+                        - Backoff
+                        - Quota
+                        - Workspace
+                        - TeamLimit
+                        - PullingImage
+                        - Upkeep
+                        - NoSlot
+                        - NoNodeFits
+                        - Parked
+                        - WaitsForIdle
+                        - Preempted
+                        - FairShare
+                        - Capacity
+                        - Peer
+                        - Machine
+                        - Pressure
+                        - BehindHead
+                        - BehindStart
+                        - Unschedulable
+                        - ImagePull
+                        - StartError
+                        - Admitted
+                        - Started
+                        - Stopping
+                        - MachineLost
+                        - Completed
+                        - ExitCode
+                        - MemoryLimit
+                        - Timeout
+                        - Cancelled
+                        - Disrupted
+                        - MaxQueueTime
+                        - DependencyFailed
+                        - ConditionFalse
+                        - OutputMissing
+                        - Superseded
+                        - MatrixFailed
+                        - FailFast
+                        - Cycle
+                        - Oversized
+                        type: string
+                      message:
+                        maxLength: 2048
+                        type: string
+                      by:
+                        maxLength: 512
+                        type: string
+                    required:
+                    - reason
+                    - message
+                    type: object
+                    description: What spoilt its result.
+                required:
+                - token
+                - total
+                type: object
+              workspace:
+                maxLength: 512
+                type: string
+                description: The name of its run's volume or folder.
               releases:
                 description: A row for each outside dependency and each entry of `awaits`.
                 items:
@@ -952,6 +1321,95 @@ spec:
               order:
                 type: integer
                 description: Breaks ties between jobs created in the same second.
+              run:
+                properties:
+                  submitted:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  order:
+                    type: integer
+                required:
+                - submitted
+                - order
+                type: object
+                description: When its run's first job was submitted, for `inOrder` and `supersede`.
+              withdrawal:
+                properties:
+                  reason:
+                    enum:
+                    - Overloaded
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - Workspace
+                    - TeamLimit
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Preempted
+                    - FairShare
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
+                    - Cycle
+                    - Oversized
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                  by:
+                    maxLength: 512
+                    type: string
+                required:
+                - reason
+                - message
+                type: object
+                description: Why the operator stops it, as `cancel` would.
+              counted:
+                description: Its matrix has recorded that it exists, and so will not make it again.
+                type: boolean
               admission:
                 properties:
                   number:
@@ -1092,11 +1550,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -1127,6 +1590,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string
@@ -1178,6 +1646,76 @@ spec:
                       - Skipped
                       type: string
                       description: How it ended, kept even if it is deleted.
+                    reason:
+                      enum:
+                      - Overloaded
+                      - Invalid
+                      - NoQueue
+                      - NotAllowed
+                      - NoProfile
+                      - NoPool
+                      - DependencyMissing
+                      - Dependency
+                      - Release
+                      - Duplicate
+                      - Approval
+                      - InOrder
+                      - Matrix
+                      - MaxParallel
+                      - Lock
+                      - Paused
+                      - RunnerStarting
+                      - Backoff
+                      - Quota
+                      - Workspace
+                      - TeamLimit
+                      - PullingImage
+                      - Upkeep
+                      - NoSlot
+                      - NoNodeFits
+                      - Parked
+                      - WaitsForIdle
+                      - Preempted
+                      - FairShare
+                      - Capacity
+                      - Peer
+                      - Machine
+                      - Pressure
+                      - BehindHead
+                      - BehindStart
+                      - Unschedulable
+                      - ImagePull
+                      - StartError
+                      - Admitted
+                      - Started
+                      - Stopping
+                      - MachineLost
+                      - Completed
+                      - ExitCode
+                      - MemoryLimit
+                      - Timeout
+                      - Cancelled
+                      - Disrupted
+                      - MaxQueueTime
+                      - DependencyFailed
+                      - ConditionFalse
+                      - OutputMissing
+                      - Superseded
+                      - MatrixFailed
+                      - FailFast
+                      - Cycle
+                      - Oversized
+                      type: string
+                      description: 'Only if it is handed on: ConditionFalse or Superseded.'
+                    outputs:
+                      additionalProperties:
+                        maxLength: 4096
+                        type: string
+                      maxProperties: 64
+                      type: object
+                      description: Those of its outputs that this job reads.
+                    outputsCut:
+                      type: boolean
                   required:
                   - name
                   - uid
@@ -1210,6 +1748,76 @@ spec:
                     - Skipped
                     type: string
                     description: How it ended, kept even if it is deleted.
+                  reason:
+                    enum:
+                    - Overloaded
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - Workspace
+                    - TeamLimit
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Preempted
+                    - FairShare
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
+                    - Cycle
+                    - Oversized
+                    type: string
+                    description: 'Only if it is handed on: ConditionFalse or Superseded.'
+                  outputs:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Those of its outputs that this job reads.
+                  outputsCut:
+                    type: boolean
                 required:
                 - name
                 - uid

@@ -349,6 +349,14 @@ spec:
                     - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
                         never
                       rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  ttlAfterFailed:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
+                        never
+                      rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                    description: In its place, for a job that failed and the rest of its run.
                 type: object
                 default: {}
                 description: For what a job leaves out.
@@ -612,11 +620,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -647,6 +660,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string
@@ -689,11 +707,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -724,6 +747,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string

@@ -178,11 +178,33 @@ spec:
                           required:
                           - resource
                           type: object
+                        outputRef:
+                          properties:
+                            job:
+                              description: A job in `needs`.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits,
+                                - and . that begins and ends with a letter or a digit
+                              type: string
+                            key:
+                              maxLength: 128
+                              pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$|$^ write a key as the job writes it to $QEX_OUTPUTS,
+                                before the =
+                              type: string
+                            optional:
+                              description: If that job did not write the key, the variable is not set. Otherwise
+                                this job fails.
+                              type: boolean
+                          required:
+                          - job
+                          - key
+                          type: object
+                          description: A value that another job wrote to $QEX_OUTPUTS.
                       type: object
                       x-kubernetes-validations:
-                      - message: write one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef
-                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef)].exists_one(x,
-                          x)'
+                      - message: write one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef and outputRef
+                        rule: '[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef), has(self.resourceFieldRef),
+                          has(self.outputRef)].exists_one(x, x)'
                   required:
                   - name
                   type: object
@@ -389,6 +411,133 @@ spec:
                 - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or never
                   rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
                 description: 'When the finished job and its logs are deleted, or `never`. Default: the Queue''s.'
+              ttlAfterFailed:
+                maxLength: 32
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or never
+                  rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                description: 'In its place if the job fails. The rest of its run stays as long. Default: the Queue''s.'
+              workspace:
+                properties:
+                  size:
+                    default: 1Gi
+                    description: Of the PersistentVolumeClaim. Docker volumes and folders have no size.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                      rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                  storageClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  accessMode:
+                    default: ReadWriteOnce
+                    description: With ReadWriteOnce, jobs that run at the same time share one node.
+                    enum:
+                    - ReadWriteOnce
+                    - ReadWriteMany
+                    type: string
+                type: object
+                description: A folder that the jobs of its `pipeline` share, at $QEX_WORKSPACE. The first of them
+                  to start sets its terms.
+              when:
+                properties:
+                  job:
+                    description: A job in `needs`.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  key:
+                    maxLength: 128
+                    pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$|$^ write a key as the job writes it to $QEX_OUTPUTS, before
+                      the =
+                    type: string
+                  equals:
+                    maxLength: 4096
+                    type: string
+                required:
+                - job
+                - key
+                - equals
+                type: object
+                description: It is skipped unless an output of a job in `needs` has this value.
+              matrix:
+                properties:
+                  values:
+                    additionalProperties:
+                      items:
+                        x-kubernetes-int-or-string: true
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    description: For each name, a list of texts or whole numbers. They may make 256 combinations.
+                    maxProperties: 8
+                    minProperties: 1
+                    type: object
+                  exclude:
+                    description: A combination that has all the values of one entry is left out.
+                    items:
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                      maxProperties: 8
+                      minProperties: 1
+                      type: object
+                    maxItems: 512
+                    type: array
+                  maxParallel:
+                    maximum: 256
+                    minimum: 1
+                    type: integer
+                    description: How many of its jobs may run at once.
+                  failFast:
+                    description: When one of its jobs fails, the others are cancelled.
+                    type: boolean
+                required:
+                - values
+                type: object
+                description: 'It runs nothing itself: the operator makes a job for each combination of the values.'
+              supersede:
+                properties:
+                  group:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  running:
+                    description: Stop this job even if it has started.
+                    type: boolean
+                required:
+                - group
+                type: object
+                description: It is cancelled once a later run has a job of this group.
+              inOrder:
+                maxLength: 512
+                minLength: 1
+                type: string
+                description: Jobs with this name run one at a time, in the order in which their runs were submitted.
+              approval:
+                properties:
+                  message:
+                    maxLength: 512
+                    type: string
+                    description: Shown while it waits.
+                  approvedBy:
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                    description: Your own user name, which `qex approve` writes. It takes the verb `approve` on
+                      qexjobs.
+                type: object
+                x-kubernetes-validations:
+                - message: 'message cannot be changed: delete the job and apply it again'
+                  rule: 'has(self.message) ? has(oldSelf.message) && self.message == oldSelf.message : !has(oldSelf.message)'
+                - message: 'an approval cannot be changed or taken back: cancel the job'
+                  rule: '!has(oldSelf.approvedBy) || (has(self.approvedBy) ? has(oldSelf.approvedBy) && self.approvedBy
+                    == oldSelf.approvedBy : !has(oldSelf.approvedBy))'
+                description: It waits for `qex approve`. `{}` is enough.
               repository:
                 maxLength: 255
                 pattern: ^[^\x00-\x20\x7f-][^\x00-\x20\x7f]*$|$^ write one word, with no spaces and no leading -
@@ -487,6 +636,35 @@ spec:
                 - slot
                 type: object
                 description: 'Set by the operator: this job tends one of its Profile''s caches.'
+              matrixOf:
+                properties:
+                  job:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                  token:
+                    description: That job's `status.matrix.token`.
+                    maxLength: 512
+                    type: string
+                  submitted:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  order:
+                    description: With `submitted`, that job's place in the order, which this one takes.
+                    type: integer
+                  maxParallel:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - job
+                - token
+                - submitted
+                - order
+                type: object
+                description: 'Set by the operator: this job is one combination of another''s `matrix`.'
             type: object
             x-kubernetes-validations:
             - message: 'write either command (a list of arguments) or script (text for sh -e), and not both; or
@@ -505,6 +683,9 @@ spec:
               rule: '!has(self.dedupeWindow) || has(self.dedupeKey)'
             - message: 'cancel cannot be taken back: submit the job again'
               rule: '!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel'
+            - message: 'approval cannot be changed: delete the job and apply it again, or give it a new name. Only
+                a job that asks for an approval can be given one'
+              rule: has(self.approval) == has(oldSelf.approval)
             - message: 'this field cannot be changed: delete the job and apply it again, or give it a new name'
               messageExpression: '!(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
                 : !has(oldSelf.command)) ? ''command cannot be changed: delete the job and apply it again, or give
@@ -550,19 +731,30 @@ spec:
                 ? has(oldSelf.dedupeWindow) && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow))
                 ? ''dedupeWindow cannot be changed: delete the job and apply it again, or give it a new name'' :
                 !(has(self.learnKey) ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey))
-                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.repository)
-                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) ?
-                ''repository cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.consumes)
-                ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes
-                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.awaits)
-                ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot
-                be changed: delete the job and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft)
-                && self.draft == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job
-                and apply it again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github
-                == oldSelf.github : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply
-                it again, or give it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep
-                : !has(oldSelf.upkeep)) ? ''upkeep cannot be changed: delete the job and apply it again, or give
-                it a new name'' : '''''
+                ? ''learnKey cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.workspace)
+                ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)) ? ''workspace
+                cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.when)
+                ? has(oldSelf.when) && self.when == oldSelf.when : !has(oldSelf.when)) ? ''when cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.matrix) ? has(oldSelf.matrix)
+                && self.matrix == oldSelf.matrix : !has(oldSelf.matrix)) ? ''matrix cannot be changed: delete the
+                job and apply it again, or give it a new name'' : !(has(self.supersede) ? has(oldSelf.supersede)
+                && self.supersede == oldSelf.supersede : !has(oldSelf.supersede)) ? ''supersede cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.inOrder) ? has(oldSelf.inOrder)
+                && self.inOrder == oldSelf.inOrder : !has(oldSelf.inOrder)) ? ''inOrder cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.repository) ? has(oldSelf.repository)
+                && self.repository == oldSelf.repository : !has(oldSelf.repository)) ? ''repository cannot be changed:
+                delete the job and apply it again, or give it a new name'' : !(has(self.consumes) ? has(oldSelf.consumes)
+                && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) ? ''consumes cannot be changed: delete
+                the job and apply it again, or give it a new name'' : !(has(self.awaits) ? has(oldSelf.awaits) &&
+                self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot be changed: delete the job
+                and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft) && self.draft
+                == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job and apply it
+                again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github
+                : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply it again, or give
+                it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))
+                ? ''upkeep cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.matrixOf)
+                ? has(oldSelf.matrixOf) && self.matrixOf == oldSelf.matrixOf : !has(oldSelf.matrixOf)) ? ''matrixOf
+                cannot be changed: delete the job and apply it again, or give it a new name'' : '''''
               rule: 'self == oldSelf || (has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command
                 : !has(oldSelf.command)) && (has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args))
                 && (has(self.script) ? has(oldSelf.script) && self.script == oldSelf.script : !has(oldSelf.script))
@@ -586,13 +778,19 @@ spec:
                 == oldSelf.pipeline : !has(oldSelf.pipeline)) && (has(self.dedupeKey) ? has(oldSelf.dedupeKey) &&
                 self.dedupeKey == oldSelf.dedupeKey : !has(oldSelf.dedupeKey)) && (has(self.dedupeWindow) ? has(oldSelf.dedupeWindow)
                 && self.dedupeWindow == oldSelf.dedupeWindow : !has(oldSelf.dedupeWindow)) && (has(self.learnKey)
-                ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) && (has(self.repository)
-                ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository)) &&
-                (has(self.consumes) ? has(oldSelf.consumes) && self.consumes == oldSelf.consumes : !has(oldSelf.consumes))
-                && (has(self.awaits) ? has(oldSelf.awaits) && self.awaits == oldSelf.awaits : !has(oldSelf.awaits))
-                && (has(self.draft) ? has(oldSelf.draft) && self.draft == oldSelf.draft : !has(oldSelf.draft)) &&
-                (has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github : !has(oldSelf.github))
-                && (has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))'
+                ? has(oldSelf.learnKey) && self.learnKey == oldSelf.learnKey : !has(oldSelf.learnKey)) && (has(self.workspace)
+                ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)) && (has(self.when)
+                ? has(oldSelf.when) && self.when == oldSelf.when : !has(oldSelf.when)) && (has(self.matrix) ? has(oldSelf.matrix)
+                && self.matrix == oldSelf.matrix : !has(oldSelf.matrix)) && (has(self.supersede) ? has(oldSelf.supersede)
+                && self.supersede == oldSelf.supersede : !has(oldSelf.supersede)) && (has(self.inOrder) ? has(oldSelf.inOrder)
+                && self.inOrder == oldSelf.inOrder : !has(oldSelf.inOrder)) && (has(self.repository) ? has(oldSelf.repository)
+                && self.repository == oldSelf.repository : !has(oldSelf.repository)) && (has(self.consumes) ? has(oldSelf.consumes)
+                && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) && (has(self.awaits) ? has(oldSelf.awaits)
+                && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) && (has(self.draft) ? has(oldSelf.draft)
+                && self.draft == oldSelf.draft : !has(oldSelf.draft)) && (has(self.github) ? has(oldSelf.github)
+                && self.github == oldSelf.github : !has(oldSelf.github)) && (has(self.upkeep) ? has(oldSelf.upkeep)
+                && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep)) && (has(self.matrixOf) ? has(oldSelf.matrixOf)
+                && self.matrixOf == oldSelf.matrixOf : !has(oldSelf.matrixOf))'
           status:
             properties:
               phase:
@@ -622,11 +820,16 @@ spec:
                 - Dependency
                 - Release
                 - Duplicate
+                - Approval
+                - InOrder
+                - Matrix
+                - MaxParallel
                 - Lock
                 - Paused
                 - RunnerStarting
                 - Backoff
                 - Quota
+                - Workspace
                 - TeamLimit
                 - PullingImage
                 - Upkeep
@@ -657,6 +860,11 @@ spec:
                 - Disrupted
                 - MaxQueueTime
                 - DependencyFailed
+                - ConditionFalse
+                - OutputMissing
+                - Superseded
+                - MatrixFailed
+                - FailFast
                 - Cycle
                 - Oversized
                 type: string
@@ -804,6 +1012,167 @@ spec:
                 maxProperties: 64
                 type: object
                 description: The KEY=VALUE lines that it wrote to $QEX_OUTPUTS.
+              outputsCut:
+                description: It wrote more than is kept, so no other job is given any of them.
+                type: boolean
+              earlierAttempts:
+                description: Where the logs of the attempts before the latest admission are.
+                items:
+                  properties:
+                    number:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    runner:
+                      maxLength: 512
+                      type: string
+                    backend:
+                      enum:
+                      - kubernetes
+                      - docker
+                      - process
+                      type: string
+                    machine:
+                      maxLength: 512
+                      type: string
+                    logFile:
+                      maxLength: 2048
+                      type: string
+                    exitCode:
+                      type: integer
+                  required:
+                  - number
+                  - runner
+                  - backend
+                  type: object
+                maxItems: 16
+                type: array
+              approval:
+                properties:
+                  since:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When it began to wait for one.
+                  by:
+                    maxLength: 512
+                    type: string
+                  at:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When the operator saw it.
+                type: object
+              matrix:
+                properties:
+                  token:
+                    description: The name of each of its jobs ends in this.
+                    maxLength: 512
+                    type: string
+                  total:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  made:
+                    description: All its jobs have been created, and none will be again.
+                    type: boolean
+                  succeeded:
+                    description: The numbers of those that have.
+                    items:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxItems: 256
+                    type: array
+                  unsuccessful:
+                    description: The numbers of those that ended otherwise, or were deleted.
+                    items:
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    maxItems: 256
+                    type: array
+                  failure:
+                    properties:
+                      reason:
+                        enum:
+                        - Overloaded
+                        - Invalid
+                        - NoQueue
+                        - NotAllowed
+                        - NoProfile
+                        - NoPool
+                        - DependencyMissing
+                        - Dependency
+                        - Release
+                        - Duplicate
+                        - Approval
+                        - InOrder
+                        - Matrix
+                        - MaxParallel
+                        - Lock
+                        - Paused
+                        - RunnerStarting
+                        - Backoff
+                        - Quota
+                        - Workspace
+                        - TeamLimit
+                        - PullingImage
+                        - Upkeep
+                        - NoSlot
+                        - NoNodeFits
+                        - Parked
+                        - WaitsForIdle
+                        - Preempted
+                        - FairShare
+                        - Capacity
+                        - Peer
+                        - Machine
+                        - Pressure
+                        - BehindHead
+                        - BehindStart
+                        - Unschedulable
+                        - ImagePull
+                        - StartError
+                        - Admitted
+                        - Started
+                        - Stopping
+                        - MachineLost
+                        - Completed
+                        - ExitCode
+                        - MemoryLimit
+                        - Timeout
+                        - Cancelled
+                        - Disrupted
+                        - MaxQueueTime
+                        - DependencyFailed
+                        - ConditionFalse
+                        - OutputMissing
+                        - Superseded
+                        - MatrixFailed
+                        - FailFast
+                        - Cycle
+                        - Oversized
+                        type: string
+                      message:
+                        maxLength: 2048
+                        type: string
+                      by:
+                        maxLength: 512
+                        type: string
+                    required:
+                    - reason
+                    - message
+                    type: object
+                    description: What spoilt its result.
+                required:
+                - token
+                - total
+                type: object
+              workspace:
+                maxLength: 512
+                type: string
+                description: The name of its run's volume or folder.
               releases:
                 description: A row for each outside dependency and each entry of `awaits`.
                 items:
@@ -954,6 +1323,95 @@ spec:
               order:
                 type: integer
                 description: Breaks ties between jobs created in the same second.
+              run:
+                properties:
+                  submitted:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  order:
+                    type: integer
+                required:
+                - submitted
+                - order
+                type: object
+                description: When its run's first job was submitted, for `inOrder` and `supersede`.
+              withdrawal:
+                properties:
+                  reason:
+                    enum:
+                    - Overloaded
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - Workspace
+                    - TeamLimit
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Preempted
+                    - FairShare
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
+                    - Cycle
+                    - Oversized
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                  by:
+                    maxLength: 512
+                    type: string
+                required:
+                - reason
+                - message
+                type: object
+                description: Why the operator stops it, as `cancel` would.
+              counted:
+                description: Its matrix has recorded that it exists, and so will not make it again.
+                type: boolean
               admission:
                 properties:
                   number:
@@ -1094,11 +1552,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -1129,6 +1592,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string
@@ -1180,6 +1648,76 @@ spec:
                       - Skipped
                       type: string
                       description: How it ended, kept even if it is deleted.
+                    reason:
+                      enum:
+                      - Overloaded
+                      - Invalid
+                      - NoQueue
+                      - NotAllowed
+                      - NoProfile
+                      - NoPool
+                      - DependencyMissing
+                      - Dependency
+                      - Release
+                      - Duplicate
+                      - Approval
+                      - InOrder
+                      - Matrix
+                      - MaxParallel
+                      - Lock
+                      - Paused
+                      - RunnerStarting
+                      - Backoff
+                      - Quota
+                      - Workspace
+                      - TeamLimit
+                      - PullingImage
+                      - Upkeep
+                      - NoSlot
+                      - NoNodeFits
+                      - Parked
+                      - WaitsForIdle
+                      - Preempted
+                      - FairShare
+                      - Capacity
+                      - Peer
+                      - Machine
+                      - Pressure
+                      - BehindHead
+                      - BehindStart
+                      - Unschedulable
+                      - ImagePull
+                      - StartError
+                      - Admitted
+                      - Started
+                      - Stopping
+                      - MachineLost
+                      - Completed
+                      - ExitCode
+                      - MemoryLimit
+                      - Timeout
+                      - Cancelled
+                      - Disrupted
+                      - MaxQueueTime
+                      - DependencyFailed
+                      - ConditionFalse
+                      - OutputMissing
+                      - Superseded
+                      - MatrixFailed
+                      - FailFast
+                      - Cycle
+                      - Oversized
+                      type: string
+                      description: 'Only if it is handed on: ConditionFalse or Superseded.'
+                    outputs:
+                      additionalProperties:
+                        maxLength: 4096
+                        type: string
+                      maxProperties: 64
+                      type: object
+                      description: Those of its outputs that this job reads.
+                    outputsCut:
+                      type: boolean
                   required:
                   - name
                   - uid
@@ -1212,6 +1750,76 @@ spec:
                     - Skipped
                     type: string
                     description: How it ended, kept even if it is deleted.
+                  reason:
+                    enum:
+                    - Overloaded
+                    - Invalid
+                    - NoQueue
+                    - NotAllowed
+                    - NoProfile
+                    - NoPool
+                    - DependencyMissing
+                    - Dependency
+                    - Release
+                    - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
+                    - Lock
+                    - Paused
+                    - RunnerStarting
+                    - Backoff
+                    - Quota
+                    - Workspace
+                    - TeamLimit
+                    - PullingImage
+                    - Upkeep
+                    - NoSlot
+                    - NoNodeFits
+                    - Parked
+                    - WaitsForIdle
+                    - Preempted
+                    - FairShare
+                    - Capacity
+                    - Peer
+                    - Machine
+                    - Pressure
+                    - BehindHead
+                    - BehindStart
+                    - Unschedulable
+                    - ImagePull
+                    - StartError
+                    - Admitted
+                    - Started
+                    - Stopping
+                    - MachineLost
+                    - Completed
+                    - ExitCode
+                    - MemoryLimit
+                    - Timeout
+                    - Cancelled
+                    - Disrupted
+                    - MaxQueueTime
+                    - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
+                    - Cycle
+                    - Oversized
+                    type: string
+                    description: 'Only if it is handed on: ConditionFalse or Superseded.'
+                  outputs:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Those of its outputs that this job reads.
+                  outputsCut:
+                    type: boolean
                 required:
                 - name
                 - uid
@@ -1641,6 +2249,14 @@ spec:
                     - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
                         never
                       rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                  ttlAfterFailed:
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a duration such as 90s, 30m, 1h30m or 2d, or a whole number of seconds, or
+                        never
+                      rule: 'type(self) == int ? self >= 0 : self == ''never'' || self.matches(''^([0-9]{1,9}|([0-9]{1,9}([.][0-9]{1,3})?(ms|s|m|h|d))+)$'')'
+                    description: In its place, for a job that failed and the rest of its run.
                 type: object
                 default: {}
                 description: For what a job leaves out.
@@ -1904,11 +2520,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -1939,6 +2560,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string
@@ -1981,11 +2607,16 @@ spec:
                     - Dependency
                     - Release
                     - Duplicate
+                    - Approval
+                    - InOrder
+                    - Matrix
+                    - MaxParallel
                     - Lock
                     - Paused
                     - RunnerStarting
                     - Backoff
                     - Quota
+                    - Workspace
                     - TeamLimit
                     - PullingImage
                     - Upkeep
@@ -2016,6 +2647,11 @@ spec:
                     - Disrupted
                     - MaxQueueTime
                     - DependencyFailed
+                    - ConditionFalse
+                    - OutputMissing
+                    - Superseded
+                    - MatrixFailed
+                    - FailFast
                     - Cycle
                     - Oversized
                     type: string
@@ -3030,6 +3666,32 @@ spec:
         - message: 'shorten the name to 63 characters: it is used as a label''s value'
           rule: self.metadata.name.size() <= 63
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: logtails.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: LogTail
+    plural: logtails
+    singular: logtail
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: The last lines of a failed attempt's Pod, under that Pod's name. It is deleted with its job.
+        properties:
+          text:
+            type: string
+            maxLength: 32768
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -3223,6 +3885,10 @@ spec:
       == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
     message: 'spec.upkeep is set by the operator, on jobs that it makes itself: leave it out'
     reason: Invalid
+  - expression: object.kind != 'QexJob' || !has(dyn(object.spec).matrixOf) || (request.options.?fieldManager.orValue('')
+      == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'spec.matrixOf is set by the operator, on jobs that it makes itself: leave it out'
+    reason: Invalid
   - expression: variables.weight < 4294967296 || oldObject != null && variables.oldWeight > 262144
     message: 'the spec is nested more than 16 levels deep, which no setting is: check its indentation'
     reason: Invalid
@@ -3237,5 +3903,143 @@ metadata:
   name: specs.qex.dev
 spec:
   policyName: specs.qex.dev
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: runs.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - qex.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - qexjobs
+  matchConditions:
+  - name: concerned
+    expression: has(object.spec.matrix) || has(object.spec.when) || has(object.spec.workspace) || object.spec.?env.orValue([]).exists(e,
+      e.?valueFrom.?outputRef.hasValue())
+  validations:
+  - expression: '!has(object.spec.when) || object.spec.when.job in object.spec.?needs.orValue([])'
+    message: 'when.job must be a job in needs: add it there'
+    reason: Invalid
+  - expression: object.spec.?env.orValue([]).all(e, !e.?valueFrom.?outputRef.hasValue() || e.valueFrom.outputRef.job
+      in object.spec.?needs.orValue([]))
+    message: 'the job of each outputRef in env must be in needs: add it there'
+    reason: Invalid
+  - expression: '!has(object.spec.workspace) || has(object.spec.pipeline)'
+    message: 'workspace needs a pipeline, which names the run that shares it: add one, or submit the file with `qex
+      submit -f`'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || ([object.spec.matrix.values.map(k, double(object.spec.matrix.values[k].size()))
+      + [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]].all(n, n[0] * n[1] * n[2] * n[3] * n[4] * n[5] * n[6] * n[7] <=
+      256.0))'
+    message: 'matrix: its values make more than 256 combinations: leave some out, or split the job'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (object.spec.matrix.values.all(k, k.matches(''^[A-Za-z_][A-Za-z0-9_-]*$'')))'
+    message: 'matrix.values: write each name in letters, digits, _ and -, beginning with a letter, such as python
+      or shard'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || ([object.spec.matrix.values.map(k, k.upperAscii().replace(''-'', ''_''))].all(l,
+      l.all(v, l.indexOf(v) == l.lastIndexOf(v))))'
+    message: 'matrix.values: two names would set the same $QEX_MATRIX_ variable: rename one'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (object.spec.matrix.values.map(k, object.spec.matrix.values[k].map(v,
+      string(v))).all(l, l.all(v, l.indexOf(v) == l.lastIndexOf(v))))'
+    message: 'matrix.values: a value is listed twice: remove one'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (object.spec.matrix.?exclude.orValue([]).all(e, e.all(k, k in object.spec.matrix.values
+      && (e[k] in object.spec.matrix.values[k] || object.spec.matrix.values[k].exists(v, string(v) == string(e[k]))))))'
+    message: 'matrix.exclude: an entry matches no combination: write only names and values that are in matrix.values'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (!has(object.spec.repository) && !has(object.spec.consumes) && !has(object.spec.landing))'
+    message: 'a job with a matrix takes none of repository, consumes, landing: put them on a job that needs it'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (object.spec.?script.orValue('''').findAll(''[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?'').size()
+      == 0)'
+    message: 'script: a placeholder would make a value into code: write $QEX_MATRIX_NAME or $QEX_PARAM_NAME'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (([object.spec.?image.orValue('''')] + [object.spec.?workingDir.orValue('''')]
+      + [object.spec.?dedupeKey.orValue('''')] + [object.spec.?learnKey.orValue('''')] + [object.spec.?inOrder.orValue('''')]
+      + [object.spec.?supersede.?group.orValue('''')] + object.spec.?command.orValue([]) + object.spec.?args.orValue([])
+      + object.spec.?locks.orValue([]) + object.spec.?runsOn.orValue([]) + object.spec.?env.orValue([]).map(e, e.?value.orValue(''''))).filter(t,
+      t.contains(''${'')).join('' { '').findAll(''[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?'').filter(p,
+      !object.spec.matrix.values.exists(k, p.matches(''^[$][{][{]\\s*matrix[.]'' + k + ''\\s*[}][}]$''))).size()
+      == 0)'
+    message: a placeholder has no value
+    reason: Invalid
+    messageExpression: '([object.spec.?image.orValue('''')] + [object.spec.?workingDir.orValue('''')] + [object.spec.?dedupeKey.orValue('''')]
+      + [object.spec.?learnKey.orValue('''')] + [object.spec.?inOrder.orValue('''')] + [object.spec.?supersede.?group.orValue('''')]
+      + object.spec.?command.orValue([]) + object.spec.?args.orValue([]) + object.spec.?locks.orValue([]) + object.spec.?runsOn.orValue([])
+      + object.spec.?env.orValue([]).map(e, e.?value.orValue(''''))).filter(t, t.contains(''${'')).join('' { '').findAll(''[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?'').filter(p,
+      !object.spec.matrix.values.exists(k, p.matches(''^[$][{][{]\\s*matrix[.]'' + k + ''\\s*[}][}]$'')))[0] + ''
+      has no value: matrix.values has '' + object.spec.matrix.values.map(k, k).join('', '') + '', and only `qex
+      submit -f` replaces params'''
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: runs.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: runs.qex.dev
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: approvals.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - qex.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - qexjobs
+  matchConditions:
+  - name: concerned
+    expression: object.spec.?approval.?approvedBy.hasValue() && (oldObject == null || object.spec.?approval.?approvedBy
+      != oldObject.spec.?approval.?approvedBy)
+  validations:
+  - expression: oldObject != null || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')
+      && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'a job cannot be created approved: leave approval.approvedBy out, and run `qex approve` afterwards'
+    reason: Invalid
+  - expression: oldObject == null || authorizer.group('qex.dev').resource('qexjobs').namespace(request.namespace).name(request.name).check('approve').allowed()
+    message: 'approving takes the verb `approve` on qexjobs in this namespace, which you lack: ask an administrator
+      for the ClusterRole qex-approve'
+    reason: Invalid
+  - expression: oldObject == null || object.spec.approval.approvedBy == request.userInfo.username
+    message: approval.approvedBy must be your own user name
+    reason: Invalid
+    messageExpression: '''approval.approvedBy must be your own user name, which is '' + request.userInfo.username'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: approvals.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: approvals.qex.dev
   validationActions:
   - Deny

@@ -28,6 +28,36 @@ rules:
   - apiGroups: [qex.dev]
     resources: [qexjobs, profiles, pools, releasetargets]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Aggregated as the right to read Pods' logs is.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-logs
+  labels:
+    {{- include "qex.labels" . | nindent 4 }}
+    {{- if .Values.rbac.aggregate }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+rules:
+  - apiGroups: [qex.dev]
+    resources: [logtails]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+# Never aggregated: whoever may submit a job need not be able to approve it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-approve
+  labels:
+    {{- include "qex.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [qex.dev]
+    resources: [qexjobs]
+    verbs: [get, list, watch, patch, approve]
 {{- with .Values.rbac.queueReaders }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
 
+from qex.api import run_rules
 from qex.api.base import (
     AGE_COLUMN,
     SALVAGING,
@@ -30,12 +31,14 @@ from qex.api.base import (
 )
 from qex.api.errors import matching
 from qex.api.job_status import JobStatus
-from qex.api.names import DEFAULT_QUEUE
+from qex.api.matrix import NOT_WITH_A_MATRIX, Matrix, MatrixMember, filled, varies
+from qex.api.names import DEFAULT_QUEUE, FORCE_ANNOTATION
 from qex.api.pod import EnvFrom, EnvVar, PodTemplate
 from qex.api.pool import GitHubRepository
 from qex.api.profile import MAX_CACHED_SLOTS
 from qex.api.quantities import NOTHING
 from qex.api.queue import Adoption
+from qex.api.runs import Approval, Group, Supersede, When, Workspace
 from qex.api.sizes import Claim
 from qex.api.time_fields import Duration, Lifetime, Period
 
@@ -44,12 +47,13 @@ EDITABLE = (
     "cancel",
     "maxQueueTime",
     "ttlAfterFinished",
+    "ttlAfterFailed",
     "adoption",
     "landing",
     "resources",
     "expectedRunTime",
 )
-SET_BY_THE_OPERATOR = ("github", "upkeep")
+SET_BY_THE_OPERATOR = ("github", "upkeep", "matrixOf")
 """The admission policy refuses a job of anyone else's that has one of these."""
 COMMIT = "[0-9a-fA-F]{7,64}"
 _LANDING = f"^({COMMIT}|https?://[!-~]+)$"
@@ -100,7 +104,7 @@ class UpkeepJob(Model):
 
 
 def _spec_rules(schema: dict[str, Any]) -> None:
-    fixed = [name for name in map(to_camel, JobSpec.model_fields) if name not in EDITABLE]
+    fixed = [name for name in map(to_camel, JobSpec.model_fields) if name not in (*EDITABLE, "approval")]
     schema |= checked(
         rule(
             "[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github)]"
@@ -115,6 +119,10 @@ def _spec_rules(schema: dict[str, Any]) -> None:
         rule(
             "!has(oldSelf.cancel) || !oldSelf.cancel || has(self.cancel) && self.cancel",
             "cancel cannot be taken back: submit the job again",
+        ),
+        rule(
+            "has(self.approval) == has(oldSelf.approval)",
+            f"approval {_IMMUTABLE}. Only a job that asks for an approval can be given one",
         ),
         # The server runs every rule on each write of the status too, so this is one rule with a quick way out.
         rule(
@@ -185,6 +193,20 @@ class JobSpec(Lean):
     """Whose history sizes it. Default: its image without the tag, and its command or script."""
     ttl_after_finished: Lifetime | None = None
     """When the finished job and its logs are deleted, or `never`. Default: the Queue's."""
+    ttl_after_failed: Lifetime | None = None
+    """In its place if the job fails. The rest of its run stays as long. Default: the Queue's."""
+    workspace: Workspace | None = None
+    """A folder that the jobs of its `pipeline` share, at $QEX_WORKSPACE. The first of them to start sets its terms."""
+    when: When | None = None
+    """It is skipped unless an output of a job in `needs` has this value."""
+    matrix: Matrix | None = None
+    """It runs nothing itself: the operator makes a job for each combination of the values."""
+    supersede: Supersede | None = None
+    """It is cancelled once a later run has a job of this group."""
+    in_order: Group | None = None
+    """Jobs with this name run one at a time, in the order in which their runs were submitted."""
+    approval: Approval | None = None
+    """It waits for `qex approve`. `{}` is enough."""
     repository: Word | None = None
     """Where this job's work lands, such as git.example/acme/app."""
     adoption: Adoption | None = None
@@ -210,6 +232,8 @@ class JobSpec(Lean):
     """Set by the operator: the GitHub Actions job that this object stands for."""
     upkeep: UpkeepJob | None = None
     """Set by the operator: this job tends one of its Profile's caches."""
+    matrix_of: MatrixMember | None = None
+    """Set by the operator: this job is one combination of another's `matrix`."""
 
     @model_validator(mode="after")
     def _fields_agree(self, info: ValidationInfo) -> Self:
@@ -225,7 +249,24 @@ class JobSpec(Lean):
             raise ValueError(_ONE_SHAPE)
         if self.consumes and self.consumes.keys() - set(self.needs):
             raise ValueError(_CONSUMES_NEEDS)
+        self._check_its_part_in_a_run()
         return self
+
+    def _check_its_part_in_a_run(self) -> None:
+        if self.when and self.when.job not in self.needs:
+            raise ValueError(run_rules.WHEN_NEEDS)
+        if any(each.output_ref and each.output_ref.job not in self.needs for each in self.env):
+            raise ValueError(run_rules.OUTPUT_NEEDS)
+        if self.workspace and not self.pipeline:
+            raise ValueError(run_rules.WORKSPACE_NEEDS_A_RUN)
+        if self.matrix:
+            if any(getattr(self, field) for field in NOT_WITH_A_MATRIX):
+                raise ValueError(run_rules.NO_RELEASES)
+            filled(self.wire(), self.matrix.combinations[0])
+
+    def own(self, key: str | None) -> str | None:
+        """A key or group, unless it is a pattern for those of the matrix's jobs."""
+        return None if self.matrix and varies(key) else key
 
     @property
     def argv(self) -> tuple[str, ...]:
@@ -290,7 +331,18 @@ class Job(Resource):
     @property
     def submitted(self) -> tuple[float, int]:
         """Creation times have whole seconds; the version at which the server took the job breaks ties."""
+        if member := self.spec.matrix_of:
+            return member.submitted, member.order
         return self.metadata.creation_timestamp, self.status.order or int(self.metadata.resource_version)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """By its user or by the operator."""
+        return self.spec.cancel or self.status.withdrawal is not None
+
+    @property
+    def goes_back_by_force(self) -> bool:
+        return (self.metadata.annotations or {}).get(FORCE_ANNOTATION) == "true"
 
     @property
     def queue_name(self) -> str:

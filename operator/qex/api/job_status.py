@@ -7,10 +7,14 @@ from pydantic import Field
 from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
 from qex.api.queue import BackendName
 from qex.api.reasons import Answer, Phase, Reason
+from qex.api.runs import ApprovalRecord, MatrixRecord, PastAttempt, RunAge, Withdrawal
 from qex.api.sizes import Amounts, Bytes
 from qex.api.time_fields import Duration, Time
 
 MAX_OUTPUTS = 64
+MAX_PAST_ATTEMPTS = 16
+
+Outputs = Annotated[dict[str, Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_OUTPUTS)]
 
 
 class Passed(Record):
@@ -75,6 +79,11 @@ class Link(Record):
     uid: Short
     phase: Phase | None = None
     """How it ended, kept even if it is deleted."""
+    reason: Reason | None = None
+    """Only if it is handed on: ConditionFalse or Superseded."""
+    outputs: Outputs | None = None
+    """Those of its outputs that this job reads."""
+    outputs_cut: bool = False
 
 
 class Baseline(Record):
@@ -184,8 +193,16 @@ class JobStatus(Record):
     """The job at the root of a skip, or whose result a duplicate took."""
     forced: bool = False
     """It was larger than the budget, and started alone."""
-    outputs: Annotated[dict[str, Annotated[str, Field(max_length=4096)]], Field(max_length=MAX_OUTPUTS)] | None = None
+    outputs: Outputs | None = None
     """The KEY=VALUE lines that it wrote to $QEX_OUTPUTS."""
+    outputs_cut: bool = False
+    """It wrote more than is kept, so no other job is given any of them."""
+    earlier_attempts: tuple[PastAttempt, ...] = Field((), max_length=MAX_PAST_ATTEMPTS)
+    """Where the logs of the attempts before the latest admission are."""
+    approval: ApprovalRecord | None = None
+    matrix: MatrixRecord | None = None
+    workspace: Short | None = None
+    """The name of its run's volume or folder."""
     releases: tuple[ReleaseRow, ...] = Field((), max_length=288)
     """A row for each outside dependency and each entry of `awaits`."""
     observed_generation: int | None = None
@@ -194,6 +211,12 @@ class JobStatus(Record):
 
     order: int | None = None
     """Breaks ties between jobs created in the same second."""
+    run: RunAge | None = None
+    """When its run's first job was submitted, for `inOrder` and `supersede`."""
+    withdrawal: Withdrawal | None = None
+    """Why the operator stops it, as `cancel` would."""
+    counted: bool = False
+    """Its matrix has recorded that it exists, and so will not make it again."""
     admission: Admission | None = None
     """The latest admission."""
     retries: Retries | None = None

@@ -35,13 +35,26 @@ class ResourceFieldSelector(Model):
     divisor: Annotated[str | int, WithJsonSchema({"x-kubernetes-int-or-string": True})] | None = None
 
 
+OutputKey = Annotated[
+    str, matching(r"^[A-Za-z_][A-Za-z0-9_.-]*$", "write a key as the job writes it to $QEX_OUTPUTS, before the =", 128)
+]
+
+
+class OutputSelector(Model):
+    job: Name
+    """A job in `needs`."""
+    key: OutputKey
+    optional: bool = False
+    """If that job did not write the key, the variable is not set. Otherwise this job fails."""
+
+
 class EnvSource(Model):
     model_config = ConfigDict(
         json_schema_extra=checked(
             rule(
                 "[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef),"
-                " has(self.resourceFieldRef)].exists_one(x, x)",
-                "write one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef",
+                " has(self.resourceFieldRef), has(self.outputRef)].exists_one(x, x)",
+                "write one of secretKeyRef, configMapKeyRef, fieldRef, resourceFieldRef and outputRef",
             )
         )
     )
@@ -50,6 +63,8 @@ class EnvSource(Model):
     config_map_key_ref: KeySelector | None = None
     field_ref: FieldSelector | None = None
     resource_field_ref: ResourceFieldSelector | None = None
+    output_ref: OutputSelector | None = None
+    """A value that another job wrote to $QEX_OUTPUTS."""
 
 
 class EnvVar(Lean):
@@ -63,6 +78,10 @@ class EnvVar(Lean):
     value: str | None = Field(None, max_length=65536)
     """Passed on untouched: `$(X)` is not expanded."""
     value_from: EnvSource | None = None
+
+    @property
+    def output_ref(self) -> OutputSelector | None:
+        return self.value_from.output_ref if self.value_from else None
 
 
 class ObjectSelector(Model):

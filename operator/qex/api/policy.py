@@ -1,10 +1,11 @@
 """Admission policies (CEL, no webhook), for what a CRD's own rules cannot see.
 
-Neither judges what an edit leaves as it was, so whatever is stored can still be edited, cancelled and deleted.
+None judges what an edit leaves as it was, so whatever is stored can still be edited, cancelled and deleted.
 """
 
 from typing import Any
 
+from qex.api import run_rules
 from qex.api.job import SET_BY_THE_OPERATOR
 from qex.api.limits import MAX_DEPTH, MAX_SPEC_BYTES, SIZE_ADVICE, TOO_DEEP
 from qex.api.names import GROUP, OPERATOR_FIELD_MANAGER
@@ -15,6 +16,8 @@ Manifest = dict[str, Any]
 
 SIZES = f"sizes.{GROUP}"
 SPECS = f"specs.{GROUP}"
+RUNS = f"runs.{GROUP}"
+APPROVALS = f"approvals.{GROUP}"
 
 # The schema alone can judge the usual job.
 _PLAIN_CPU = "k == 'cpu' && (type(object.spec.resources.cpu) == string || type(object.spec.resources.cpu) == int)"
@@ -32,7 +35,13 @@ _BOTTOMLESS = 2**32
 
 
 def manifests() -> list[Manifest]:
-    return [*_bound(SIZES, _sizes()), *_bound(SPECS, _specs())]
+    approvals = run_rules.on_approval(restoring=f"{_RESTORING} && {_MAY_WRITE_STATUS}")
+    return [
+        *_bound(SIZES, _sizes()),
+        *_bound(SPECS, _specs()),
+        *_bound(RUNS, _of_jobs(["CREATE"], run_rules.USES_THEM, run_rules.ON_CREATION)),
+        *_bound(APPROVALS, _of_jobs(["CREATE", "UPDATE"], run_rules.APPROVES, approvals)),
+    ]
 
 
 def _bound(name: str, policy: Manifest) -> list[Manifest]:
@@ -51,6 +60,17 @@ def _on(operations: list[str], *resources: str) -> Manifest:
 
 def _rule(expression: str, message: str) -> dict[str, str]:
     return {"expression": expression, "message": message, "reason": "Invalid"}
+
+
+def _of_jobs(operations: list[str], concerned: str, rules: list[run_rules.Rule]) -> Manifest:
+    return {
+        "matchConstraints": {"resourceRules": [_on(operations, "qexjobs")]},
+        "matchConditions": [{"name": "concerned", "expression": concerned}],
+        "validations": [
+            _rule(each.holds, each.message) | ({"messageExpression": each.exactly} if each.exactly else {})
+            for each in rules
+        ],
+    }
 
 
 def _refuse(variable: str, wrong: str, message: str) -> dict[str, str]:

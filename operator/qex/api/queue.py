@@ -66,6 +66,8 @@ class JobDefaults(Model):
     disruption_retries: int = Field(2, ge=0, le=100)
     ttl_after_finished: Lifetime = 86400
     """`never` keeps finished jobs."""
+    ttl_after_failed: Lifetime | None = None
+    """In its place, for a job that failed and the rest of its run."""
 
 
 class CountedLock(Model):

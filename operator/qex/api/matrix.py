@@ -1,0 +1,144 @@
+"""A matrix: its combinations, and the spec of the job for each."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
+
+from qex.api import placeholders
+from qex.api.base import Count, Model, Name, Short
+from qex.api.text import one_line, quoted
+from qex.api.time_fields import Time
+
+MAX_COMBINATIONS = 256
+MAX_AXES = 8
+MAX_VALUE = 1024
+VARIABLE_PREFIX = "QEX_MATRIX_"
+
+TOO_LARGE = f"its values make more than {MAX_COMBINATIONS} combinations: leave some out, or split the job"
+BAD_NAME = "write each name in letters, digits, _ and -, beginning with a letter, such as python or shard"
+TWINS = "two names would set the same $QEX_MATRIX_ variable: rename one"
+TWICE = "a value is listed twice: remove one"
+EXCLUDES_NOTHING = "an entry matches no combination: write only names and values that are in matrix.values"
+PARENT_ONLY = ("matrix", "needs", "after", "when", "approval", "cancel")
+"""The matrix waits for these as a whole, so its jobs do not have them."""
+ONE_FOR_ALL = (*PARENT_ONLY, "pipeline", "workspace")
+NOT_WITH_A_MATRIX = ("repository", "consumes", "landing")
+
+Value = str | int
+Combination = dict[str, Value]
+
+
+def _value(given: object) -> Value:
+    if isinstance(given, bool) or not isinstance(given, str | int):
+        raise ValueError('write text or a whole number. Put others in quotes, as "3.10", which YAML would read as 3.1')
+    if len(str(given)) > MAX_VALUE:
+        raise ValueError(f"it is too long: write at most {MAX_VALUE} characters")
+    return given
+
+
+_Value = Annotated[Value, PlainValidator(_value), WithJsonSchema({"x-kubernetes-int-or-string": True})]
+_Values = Annotated[tuple[_Value, ...], Field(min_length=1, max_length=MAX_COMBINATIONS)]
+_Combination = Annotated[dict[str, _Value], Field(min_length=1, max_length=MAX_AXES)]
+
+
+class Matrix(Model):
+    values: dict[str, _Values] = Field(min_length=1, max_length=MAX_AXES)
+    """For each name, a list of texts or whole numbers. They may make 256 combinations."""
+    exclude: tuple[_Combination, ...] = Field((), max_length=2 * MAX_COMBINATIONS)
+    """A combination that has all the values of one entry is left out."""
+    max_parallel: int | None = Field(None, ge=1, le=MAX_COMBINATIONS)
+    """How many of its jobs may run at once."""
+    fail_fast: bool = False
+    """When one of its jobs fails, the others are cancelled."""
+
+    @model_validator(mode="after")
+    def _has_combinations(self) -> Self:
+        texts = {name: set(map(str, values)) for name, values in self.values.items()}
+        if prod(map(len, self.values.values())) > MAX_COMBINATIONS:
+            raise ValueError(TOO_LARGE)
+        if not all(re.fullmatch(placeholders.NAME, name) for name in texts):
+            raise ValueError(BAD_NAME)
+        if len(set(map(variable, texts))) < len(texts):
+            raise ValueError(TWINS)
+        if any(len(texts[name]) < len(values) for name, values in self.values.items()):
+            raise ValueError(TWICE)
+        if any(str(value) not in texts.get(name, ()) for entry in self.exclude for name, value in entry.items()):
+            raise ValueError(f"exclude: {EXCLUDES_NOTHING}")
+        if not self.combinations:
+            raise ValueError("exclude leaves no combination to run: remove an entry")
+        return self
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
+        """By name and then as listed, since the API server keeps no order in a map."""
+        names = sorted(self.values)
+        excluded: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
+        for entry in self.exclude:
+            keys = tuple(sorted(entry))
+            excluded.setdefault(keys, set()).add(tuple(str(entry[key]) for key in keys))
+        every = (dict(zip(names, values, strict=True)) for values in product(*(self.values[name] for name in names)))
+        return [
+            each
+            for each in every
+            if not any(tuple(str(each[key]) for key in keys) in found for keys, found in excluded.items())
+        ]
+
+
+class MatrixMember(Model):
+    job: Name
+    token: Short
+    """That job's `status.matrix.token`."""
+    submitted: Time
+    order: int
+    """With `submitted`, that job's place in the order, which this one takes."""
+    max_parallel: Count | None = None
+
+
+def variable(name: str) -> str:
+    return placeholders.variable(VARIABLE_PREFIX, name)
+
+
+def varies(text: str | None) -> bool:
+    """Whether it is another for each combination."""
+    return any((match[1] or "").startswith("matrix.") for match in placeholders.PLACEHOLDER.finditer(text or ""))
+
+
+def described(combination: Mapping[str, Value]) -> str:
+    return ", ".join(f"{name}={one_line(str(value), 60)}" for name, value in combination.items())
+
+
+def filled(spec: Mapping[str, Any], combination: Combination) -> dict[str, Any]:
+    """The spec of one combination's job, from that of the matrix. A ValueError names a placeholder that is wrong."""
+    code = placeholders.code_paths(spec)
+
+    def replace(match: re.Match[str], path: str) -> str:
+        scope, _, name = (match[1] or match[2]).partition(".")
+        place = f"{one_line(path, 120)}: {quoted(match[0])}"
+        if scope not in ("matrix", "params"):
+            return match[0]  # it may be meant for another tool
+        if match[2]:
+            raise ValueError(f"{place} is not closed: end it with }}}}")
+        if scope == "params":
+            raise ValueError(f"{place} has no value: submit the file with `qex submit -f` and --param")
+        if name not in combination:
+            raise ValueError(f"{place} is not in matrix.values, which has {', '.join(combination)}")
+        if path in code:
+            raise ValueError(f'{place} would make a value into code: write "${variable(name)}", which holds the same')
+        if re.split(r"[.\[]", path)[0] in ONE_FOR_ALL:
+            raise ValueError(f"{place} cannot stand here, since this field is one for the whole matrix")
+        return str(combination[name])
+
+    fields = {field: placeholders.replaced(value, field, replace) for field, value in spec.items()}
+    given = {variable(name): str(value) for name, value in combination.items()}
+    others = [each for each in fields.get("env", ()) if each["name"] not in given]
+    fields["env"] = [*others, *({"name": name, "value": value} for name, value in given.items())]
+    if not varies(spec.get("inOrder")):
+        fields.pop("inOrder", None)
+    if not varies(spec.get("dedupeKey")):
+        fields = {field: value for field, value in fields.items() if field not in ("dedupeKey", "dedupeWindow")}
+    return {field: value for field, value in fields.items() if field not in PARENT_ONLY}
