@@ -132,7 +132,7 @@ def test_an_object_that_cannot_be_read_says_so_and_stops_nothing(start_operator,
 
 
 def test_a_job_nested_too_deep_for_the_watch_says_so_and_stops_nothing(start_operator, space, cluster):
-    start_operator()
+    operator = start_operator()
     spec = {"queue": space.queue_name, "script": "true", "podTemplate": {"spec": {"deep": "DEPTHS"}}}
     job = json.dumps({"apiVersion": "qex.dev/v1alpha1", "kind": "QexJob", "metadata": {"name": "deep"}, "spec": spec})
     text, path = job.replace('"DEPTHS"', "[" * 1500 + "]" * 1500), cluster.path("QexJob", namespace=space.name)
@@ -142,6 +142,7 @@ def test_a_job_nested_too_deep_for_the_watch_says_so_and_stops_nothing(start_ope
         space.job("fine")
         space.wait("fine", phase="Succeeded")
         eventually(lambda: '"reason":"Invalid"' in cluster.request("GET", f"{path}/deep").text)
+        assert "The watches broke" not in operator.log
     finally:
         cluster.request("DELETE", f"{path}/deep")
 

@@ -246,11 +246,12 @@ def decode(text: bytes) -> Raw:
     try:
         decoded: Raw = orjson.loads(text)
     except orjson.JSONDecodeError:
-        decoded = orjson.loads(_shallow(text))
+        decoded = orjson.loads(shallow(text))
     return decoded
 
 
-def _shallow(text: bytes) -> bytes:
+def shallow(text: bytes) -> bytes:
+    """The same JSON, with null for what is nested too deep."""
     kept, resume, depth = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(text):
         if token[0] in b"[{":
