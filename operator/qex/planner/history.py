@@ -1,13 +1,18 @@
-"""What a job's earlier runs used, and what that predicts."""
+"""What a job's earlier runs used and how long they took, and what that predicts."""
 
 import math
+from functools import cached_property
+from statistics import median
 from typing import NamedTuple
 
 from qex.api.base import Record
+from qex.api.job_status import Prediction
 from qex.api.quantities import CPU, MEMORY, MIB
 
 KEPT_RUNS = 20
 _RECENT_RUNS = 5
+_CAUTIOUS_RUNS = 3
+_SHORTEST_TIME = 0.001
 _LEAST_LEARNED_MEMORY = 64 * MIB
 _STEP = {CPU: 10, MEMORY: MIB}
 
@@ -32,15 +37,26 @@ class Past(Record):
     floor: int = 0
     """The memory that the last out-of-memory kill called for."""
     runs_since_kill: int = 0
+    times: tuple[float, ...] = ()
+    """How many seconds the successful ones ran, those too short to be sampled included."""
 
-    def after_success(self, run: Run) -> "Past":
+    @cached_property
+    def run_time(self) -> Prediction | None:
+        if not self.times:
+            return None
+        return Prediction(
+            likely=round(median(self.times), 3), longest=max(self.times[-_CAUTIOUS_RUNS:]), basis="History"
+        )
+
+    def after_success(self, run: Run, seconds: float | None) -> "Past":
         since = self.runs_since_kill + 1
         runs = (*self.runs, run)[-KEPT_RUNS:] if run.known() else self.runs
         floor = self.floor if since < KEPT_RUNS else 0
-        return Past(runs=runs, floor=floor, runs_since_kill=since if floor else 0)
+        times = self.times if seconds is None else (*self.times, max(round(seconds, 3), _SHORTEST_TIME))[-KEPT_RUNS:]
+        return Past(runs=runs, floor=floor, runs_since_kill=since if floor else 0, times=times)
 
     def after_kill(self, floor: int) -> "Past":
-        return Past(runs=self.runs, floor=max(floor, self.floor))
+        return Past(runs=self.runs, floor=max(floor, self.floor), times=self.times)
 
     def learned(self, resource: str) -> int | None:
         """A size for a job that states none."""

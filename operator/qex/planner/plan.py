@@ -1,6 +1,6 @@
 """One pass."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from qex.api.base import Key
 from qex.api.reasons import WAITING
@@ -10,6 +10,8 @@ from qex.planner.capacity.ledger import Ledger
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Plan
 from qex.planner.draft import Draft, fault_of
+from qex.planner.forecast import front as forecast
+from qex.planner.forecast.play import Play
 from qex.planner.gates import cycles
 from qex.planner.index.index import Review
 from qex.planner.index.lines import JobLine
@@ -20,13 +22,13 @@ from qex.planner.pools import sizing as runner_sizing
 from qex.planner.releases import targets
 from qex.planner.reports import demand, pools, queues
 from qex.planner.reports import targets as target_reports
-from qex.planner.scheduling import explaining, front, occupancy
-from qex.planner.scheduling.order import BySubmission, Contender
+from qex.planner.scheduling import explaining, front, occupancy, orders, starts
+from qex.planner.scheduling.order import Contender
 from qex.planner.scheduling.scheduler import Schedule, Scheduler
-from qex.planner.scheduling.walk import walk
+from qex.planner.scheduling.walk import Waits, Walk
 from qex.planner.snapshot import Snapshot
 from qex.planner.status import pauses
-from qex.planner.steps import Remember, SetStatus, WakeAt
+from qex.planner.steps import WakeAt
 from qex.planner.view import View
 from qex.planner.waits import Wait
 from qex.planner.workloads import Role, Workload
@@ -39,7 +41,10 @@ _MOST_EXAMINED = 1000
 class Planner:
     """Decides all that should happen now. It changes nothing in a snapshot but its record of changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, estimates: bool = True) -> None:
+        """With `estimates`, passes keep `estimatedStart` for the jobs at the front."""
+        self._estimates = estimates
+        self._last: Pass | None = None
         self._tracker = Tracker()
         self._catalog: Catalog | None = None
         self.index = self._tracker.index
@@ -54,7 +59,19 @@ class Planner:
             self._catalog = Catalog(snapshot)
         running_for = frozenset(each.tag.job_uid for each in workloads if not each.ending)
         view = View(snapshot, now, self.index, workloads, running_for, decided)
-        return Pass(view, self._catalog, decided, self._tracker.workloads.take_doubted())
+        self._last = Pass(view, self._catalog, decided, self._tracker.workloads.take_doubted(), self._estimates)
+        return self._last
+
+    def forecast(self, wanted: Collection[Key]) -> Play:
+        """With every queued job, until the wanted ones have started. The last pass's snapshot must still be current."""
+        assert self._last is not None
+        play = Play(
+            self._last.view,
+            self._last.catalog,
+            [key for key, each in self.index.entries.items() if each.line is not None],
+        )
+        play.run(wanted)
+        return play
 
 
 def plan(snapshot: Snapshot, now: float) -> Plan:
@@ -63,13 +80,14 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
 
 class Pass:
-    def __init__(self, view: View, catalog: Catalog, decided: Plan, ended: Iterable[Workload]) -> None:
+    def __init__(self, view: View, catalog: Catalog, decided: Plan, ended: Iterable[Workload], estimates: bool) -> None:
         self.view = view
         self.catalog = catalog
         self.ledger = Ledger(catalog.scopes, view.snapshot.sites)
         self._plan = decided
         self._draft = Draft(view, decided)
         self._ended = ended
+        self._estimates = estimates
         self._faults: dict[JobLine, Wait] = {}
 
     def run(self) -> Plan:
@@ -79,6 +97,7 @@ class Pass:
         self.review_jobs()
         self.count_room()
         schedule = self.give_out_room(standings)
+        self.estimate_starts(schedule)
         self.explain_waits()
         self.use_spare_room(schedule)
         self.report(schedule)
@@ -129,68 +148,46 @@ class Pass:
             if runner.ending:
                 apply(health.bury(view, runner, runner.ending), subject=runners.pool_of(view, runner))
         for held in list(self.ledger.allocations):
-            if held.workload and held.workload.tag.role is Role.RUNNER and not (held.job or held.leaving):
+            is_handed_over = held.job and held.job.status.admission
+            if held.workload and held.workload.tag.role is Role.RUNNER and not (is_handed_over or held.leaving):
                 apply(
                     health.review(view, self.catalog, held, held.workload), subject=runners.pool_of(view, held.workload)
                 )
         apply(health.forget_the_gone(view))
 
     def give_out_room(self, standings: front.Standings) -> Schedule:
-        view, apply, scheduler = self.view, self._draft.apply, Scheduler(self.view, self.ledger, standings)
-        requests = self._requests()
-        as_runner = runner_sizing.of_runners(
-            self.catalog, [each for each in requests.values() if isinstance(each, Request)]
-        )
-        contenders = [
-            Contender(line, as_runner.get(request, request), line.ready)
-            for line, request in requests.items()
-            if isinstance(request, Request)
-        ]
-        waits = walk(view, scheduler, contenders, dict.fromkeys(self.catalog.scopes, BySubmission()))
-        for contender, job, error in waits.failures:
-            self._plan.failures.append((job, error))
-            waits.rest[contender.line] = fault_of(error)
-
+        """In order. Each job that is given room is started by its source."""
+        view, apply, requests = self.view, self._draft.apply, self._requests()
+        known = {line: request for line, request in requests.items() if isinstance(request, Request)}
+        as_runner = runner_sizing.of_runners(self.catalog, known.values())
+        contenders = [Contender(line, as_runner.get(request, request), line.ready) for line, request in known.items()]
+        scheduler = Scheduler(view, self.ledger, standings)
+        waits = Walk(view, scheduler, orders.of(self.ledger, orders.remembered(view), view.now)).through(contenders)
         schedule = scheduler.schedule
         for turn in schedule.turns:
             if fault := apply(sources.of(turn.job).start(view, turn), subject=turn.job):
                 view.index.file(turn.job.key, Review(fault), sources.likeness(view, turn.job))
                 self._plan.more = True
-        for runner in schedule.evicted:
-            apply(runners.retire(view, runner))
-        for each in schedule.fronts.values():
-            apply(each.record())
-        for name in {turn.request.scope.name for turn in schedule.turns if not turn.request.via_runner}:
-            queue = view.snapshot.queues["", name]
-            idle_since = {other: since for other, since in view.carry.idle_since.items() if other != name}
-            apply([SetStatus(queue, last_start_at=int(view.now)), Remember(idle_since=idle_since)])
-
-        view.index.set_front(waits.front)
-        for line, request in requests.items():
-            line.wait = request if isinstance(request, Wait) else waits.rest.get(line)
-            ready, gated = explaining.terms(view, line, request)
-            view.index.set_terms(line, ready=ready, gated=gated)
-            shared = explaining.shared_wait(view, line, request) if line.gated else None
-            apply(WakeAt(wait.until) for wait in (line.wait, shared) if wait)
-        apply(WakeAt(wait.until) for wait in waits.front.values())
+        apply(starts.make_way(view, schedule))
+        apply(starts.record(view, schedule))
+        self._file_waits(requests, waits)
         return schedule
+
+    def estimate_starts(self, schedule: Schedule) -> None:
+        self.review_jobs()
+        if self._estimates:
+            self._draft.apply(forecast.refresh(self.view, self.catalog, busy=bool(schedule.turns)))
 
     def explain_waits(self) -> None:
         """Only a job that could not start can expire. What needed it is skipped in the same pass."""
-        index = self.view.index
-        self.review_jobs()
-        index.explain_again(self._plan.updates)  # these are written anyway, so they are never put off
-        examined, most = 0, len(self._plan.updates) + _MOST_EXAMINED
-        decided_before, later = len(self._plan.updates), []
-        while index.unexplained and examined < most:
-            if (
-                examined >= decided_before
-                and len(self._plan.explanations) + len(self._plan.updates) - decided_before >= _MOST_EXPLAINED
-            ):
+        index, plan = self.view.index, self._plan
+        later = [key for key in list(plan.updates) if not self._explain(key)]  # these are written anyway
+        most = len(plan.updates) + _MOST_EXPLAINED
+        for _ in range(min(len(index.unexplained), _MOST_EXAMINED)):
+            if len(plan.explanations) + len(plan.updates) >= most:
                 break
             key, _ = index.unexplained.popitem()
-            examined += 1
-            if not self._explain(key):
+            if key not in plan.updates and not self._explain(key):
                 later.append(key)
         index.explain_again(later)
         self.review_jobs()
@@ -225,6 +222,20 @@ class Pass:
         self._plan.probes = targets.wishes(self.view)
         self._plan.more |= bool(index.unexplained)
         return self._plan
+
+    def _file_waits(self, requests: dict[JobLine, Request | Wait], waits: Waits) -> None:
+        view = self.view
+        for line, job, error in waits.failures:
+            self._plan.failures.append((job, error))
+            waits.rest[line] = fault_of(error)
+        for line, request in requests.items():
+            line.wait = request if isinstance(request, Wait) else waits.rest.get(line)
+            shared = explaining.shared_wait(view, line, request) if line.gated else None
+            view.index.set_terms(line, *explaining.terms(view, line, request, shared))
+            for wait in filter(None, (line.wait, shared)):
+                self._draft.wake_at(wait.until)
+        view.index.set_front(waits.front)
+        self._draft.apply(WakeAt(wait.until) for wait in waits.front.values())
 
     def _review(self, key: Key) -> None:
         view, result = self.view, Review()

@@ -19,8 +19,10 @@ def _by_its_source(view: View, job: Job) -> Decisions:
     return sources.of(job).review(view, job)
 
 
-def _await_history(view: View, job: Job) -> Decisions:
-    """A first history moves the job to another line."""
+def _watch_its_line(view: View, job: Job) -> Decisions:
+    """A first history, or a label that comes to name teams, moves the job to another line."""
+    if job.metadata.labels:
+        yield Watch(topics.TEAM_LABELS)
     if (lineage := (job.namespace, job.spec.lineage)) not in view.snapshot.history:
         yield Watch(topics.history(lineage))
 
@@ -34,7 +36,7 @@ _QUEUED: tuple[Step, ...] = (
     dedupe.bind,
     dependencies.bind,
     rows.refresh,
-    _await_history,
+    _watch_its_line,
     # The gates. The first that yields a wait is the last to run.
     readable.gate,
     dependencies.gate,

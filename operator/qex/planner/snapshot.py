@@ -56,6 +56,9 @@ class Carry:
     """By namespace and claim."""
     spent_since: Mapping[str, float] = field(default_factory=dict)
     """GitHub runners that have done their job and still run."""
+    estimates: Mapping[Key, float] | None = None
+    """When the jobs at the front should start. None until the first forecast."""
+    forecast_at: float = 0
     runners_named: int = 0
     usage_noted_at: float = 0
 
@@ -105,6 +108,10 @@ class Snapshot:
 
     def of_kind(self, resource: R) -> Mapping[Key, R]:
         return getattr(self, _FIELDS[resource.kind])  # type: ignore[no-any-return]
+
+    def team_labels(self) -> list[str]:
+        shares = (queue.spec.fair_share for queue in self.queues.values())
+        return sorted({each.label for each in shares if each and each.label})
 
     def backend_of(self, queue: Queue | None) -> BackendName:
         return (queue and (queue.spec.backend or queue.status.backend)) or self.default_backend

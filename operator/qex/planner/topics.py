@@ -8,6 +8,8 @@ Topic = tuple[Hashable, ...]
 
 CAPACITY: Topic = ("capacity",)
 """Anything that decides how large a job is, or where it could ever run."""
+TEAM_LABELS: Topic = ("team labels",)
+"""Which labels name teams, on any Queue."""
 
 
 def job(key: Key) -> Topic:

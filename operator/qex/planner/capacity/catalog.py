@@ -25,6 +25,10 @@ def template_of(job: Job | None, profile: Profile | None) -> Template | None:
     return base.under(own) if base else own
 
 
+def for_team(request: Request | Wait, owner: Job | Pool) -> Request | Wait:
+    return request if isinstance(request, Wait) else replace(request, team=request.scope.team_of(owner))
+
+
 def resized(request: Request, size: Size) -> Request:
     (pods,) = request.pods
     return replace(request, size=size, pods=(replace(pods, footprint=request.scope.footprint(size.claim)),))
@@ -54,7 +58,7 @@ class Catalog:
 
     def runner(self, pool: Pool) -> Request | Wait:
         """At the Profile's full size."""
-        return self.remembered(pool.uid, None, lambda: self.one_pod(pool, pool))
+        return self.remembered(pool.uid, None, lambda: for_team(self.one_pod(pool, pool), pool))
 
     def one_pod(self, owner: Job | Pool, pool: Pool | None, past: Past | None = None) -> Request | Wait:
         """For a Pod, container or process that qex makes."""

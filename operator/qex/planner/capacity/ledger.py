@@ -39,6 +39,8 @@ class Allocation:
     """Whom a wait for one of its locks names."""
     job: Job | None = None
     workload: Workload | None = None
+    team: str | None = None
+    started_at: float | None = None
     forced: bool = False
     starting: bool = False
     """The machine's free memory does not show it yet."""
@@ -66,6 +68,7 @@ class Allocation:
             request.profile.name if request.profile else None,
             slot,
             request.pool.name if request.pool else None,
+            team=request.team.name,
             forced=bool(request.over),
             starting=True,
         )
@@ -101,6 +104,8 @@ class QueueUsage:
         self.used: Balance = {}
         """What the budget is tested against: claims, promises and, if measured, real use."""
         self.claimed: Balance = {}
+        self.of_team: defaultdict[str | None, Balance] = defaultdict(dict)
+        """Claims and promises."""
         self.really_used: Balance = {}
         self.working = 0
         """How many hold room that are no idle runners."""
@@ -202,6 +207,8 @@ class Ledger:
             usage.forced += sign * allocation.forced
             add(usage.used, claim.at_least(allocation.use) if usage.scope.spec.admission == "Measured" else claim, sign)
             add(usage.really_used, allocation.use, sign)
+            if allocation.team:
+                add(usage.of_team[allocation.team], claim, sign)
             if not allocation.phantom:
                 add(usage.claimed, claim, sign)
         memory = allocation.memory_in_use

@@ -1,15 +1,15 @@
-"""Limits beside room: a namespace's ResourceQuotas, and a Profile's slots. No room is kept for a job that is at one."""
+"""Limits beside room: ResourceQuotas, a team's limit and a Profile's slots. No room is kept for a job at one."""
 
 from qex.planner.capacity.ledger import Ledger
 from qex.planner.capacity.request import Request
 from qex.planner.waits import Wait
 from qex.planner.waits.base import part
 from qex.planner.waits.pools import NoSlot, SlotInUse
-from qex.planner.waits.room import QuotaFull
+from qex.planner.waits.room import QuotaFull, TeamLimit
 
 
 def reached(ledger: Ledger, request: Request) -> Wait | None:
-    return _quota(ledger, request) or _slots(ledger, request)
+    return _quota(ledger, request) or _team(ledger, request) or _slots(ledger, request)
 
 
 def free_slot(ledger: Ledger, request: Request) -> int | None:
@@ -30,6 +30,20 @@ def _quota(ledger: Ledger, request: Request) -> Wait | None:
         if short := [name for name, n in others.items() if n + ours.get(name, 0) + claim[name] > quota.hard[name]]:
             return QuotaFull(request.scope.name, where[1], quota.name, part(claim, short), part(quota.hard, short))
     return None
+
+
+def _team(ledger: Ledger, request: Request) -> Wait | None:
+    team, claim = request.team, request.claim
+    if not (team.limit and team.name):
+        return None
+    claimed = ledger.queues[request.scope.name].of_team[team.name]
+    short = [name for name, most in team.limit.items() if name in claim and claimed.get(name, 0) + claim[name] > most]
+    too_large = [name for name in short if claim[name] > team.limit[name]]
+    return (
+        TeamLimit(request.scope.name, team.name, part(team.limit, too_large or short), bool(too_large))
+        if short
+        else None
+    )
 
 
 def _slots(ledger: Ledger, request: Request) -> Wait | None:

@@ -20,6 +20,7 @@ class LockLines:
         kept = None
         for lock in self._wanted(job, queue):
             holders, line = self._ledger.holders[lock], self._in_line[lock]
+            line = line[: line.index(job.key)] if job.key in line else line
             if len(holders) >= lock.count:
                 return LockTaken(lock, tuple(sorted(each.holder for each in holders)), False, job.namespace)
             if len(holders) + len(line) >= lock.count:
@@ -28,7 +29,13 @@ class LockLines:
 
     def keep_for(self, job: Job, queue: str) -> None:
         for lock in self._wanted(job, queue):
-            self._in_line[lock].append(job.key)
+            if job.key not in self._in_line[lock]:
+                self._in_line[lock].append(job.key)
+
+    def leave(self, job: Job, queue: str) -> None:
+        for lock in self._wanted(job, queue):
+            if job.key in self._in_line[lock]:
+                self._in_line[lock].remove(job.key)
 
     def _wanted(self, job: Job, queue: str) -> list[Lock]:
         if not job.spec.locks or job.status.keeps_locks:

@@ -1,7 +1,7 @@
 """All that the scheduler knows of a job. Jobs that ask alike share one Request, and so one verdict."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from qex.api.base import Key
@@ -12,6 +12,7 @@ from qex.api.quantities import Resources
 from qex.planner.capacity.amounts import PODS, add, fits, lacking
 from qex.planner.capacity.scope import Fleet, QueueScope
 from qex.planner.capacity.sizing import Size
+from qex.planner.capacity.teams import Team
 from qex.planner.waits import Wait
 from qex.planner.waits import size as waits
 from qex.planner.waits.base import part
@@ -53,6 +54,7 @@ class Request:
     """Of its Pool's idle runners, if one of those could take it."""
     via_runner: frozenset[Key] = frozenset()
     """If qex starts only a runner, and someone else hands out the jobs: the Pools whose runners might get this one."""
+    team: Team = field(default_factory=Team)
     slots: tuple[int, ...] = ()
     """It runs in the first of these slots, and needs them all free. With none, any slot will do."""
 

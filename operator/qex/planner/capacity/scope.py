@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 
+from qex.api.base import Resource
 from qex.api.pod import Template
 from qex.api.quantities import CPU, MEMORY, Resources
 from qex.api.queue import BackendName, Queue
 from qex.api.sizes import Share
-from qex.planner.capacity import placement
+from qex.planner.capacity import placement, teams
 from qex.planner.capacity.amounts import PODS, fits
+from qex.planner.capacity.teams import Team
 from qex.planner.pod_rules import Additions
 from qex.planner.snapshot import Snapshot
 from qex.planner.workloads import Machine
@@ -58,6 +60,7 @@ class QueueScope:
         self.has_shares = any(isinstance(limit, Share) for limit in self.spec.budget.values())
         self.problem = self._problem(snapshot, queue)
         self._fleets: dict[str, Fleet] = {}
+        self._teams: dict[str | None, Team] = {}
 
     def _problem(self, snapshot: Snapshot, queue: Queue) -> str | None:
         if unreadable := snapshot.unreadable.get(queue.uid):
@@ -68,6 +71,14 @@ class QueueScope:
         if self.spec.elastic and self.has_shares:
             return "it is elastic, so its budget must give cpu and memory as quantities and not as shares"
         return None
+
+    def team(self, name: str | None) -> Team:
+        if name not in self._teams:
+            self._teams[name] = teams.named(self.spec, self.budget, name)
+        return self._teams[name]
+
+    def team_of(self, owner: Resource) -> Team:
+        return self.team(teams.name_of(self.spec, owner.namespace, owner.metadata.labels))
 
     def fleet(self, template: Template | None) -> Fleet:
         shape = self._additions.shape(template)

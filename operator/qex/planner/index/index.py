@@ -108,7 +108,7 @@ class Index:
         self.explain_again(reversed([*waits, *self.front]))
         self.front = waits
 
-    def set_terms(self, line: JobLine, *, ready: object | None, gated: object) -> None:
+    def set_terms(self, line: JobLine, ready: object | None, gated: object) -> None:
         """What the statuses of a line's jobs are worded from. With no `ready`, those are all at the front."""
         if ready is not None and ready != line.ready_terms:
             line.ready_terms = ready

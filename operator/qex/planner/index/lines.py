@@ -23,6 +23,9 @@ class Likeness(NamedTuple):
     """All that its source reads to make its request."""
     lineage: Key | None
     """Only if there is a history. Most jobs that have none are alike, whatever they run."""
+    team_labels: tuple[tuple[str, str], ...]
+    run_time: Hashable
+    """What predicts it, beside a history."""
     priority: int
     locks: tuple[str, ...]
     keeps_locks: bool

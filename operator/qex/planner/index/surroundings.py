@@ -18,11 +18,13 @@ def fingerprints(snapshot: Snapshot, workloads: Iterable[Workload]) -> Fingerpri
     for queue in snapshot.queues.values():
         found[topics.queue(queue.name)].append(version := (queue.uid, queue.spec, unreadable.get(queue.uid)))
         capacity.append((version, queue.status.backend))
+    found[topics.TEAM_LABELS] += snapshot.team_labels()
     for profile in snapshot.profiles.values():
         capacity.append((profile.uid, profile.spec, unreadable.get(profile.uid)))
         found[topics.round_of(profile.key)].append(profile.status.cache and profile.status.cache.round)
     for pool in snapshot.pools.values():
         capacity.append(state := (pool.uid, pool.spec, unreadable.get(pool.uid), pool.metadata.deletion_timestamp))
+        capacity.append(pool.metadata.labels)
         if pool.spec.github:
             found[topics.github(pool.namespace)].append((state, snapshot.repositories.get(pool.key)))
     for target in snapshot.targets.values():

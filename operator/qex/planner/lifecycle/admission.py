@@ -1,8 +1,11 @@
 """The status of a job that has been given its room. It is stored before anything starts."""
 
+from typing import Any
+
 from qex.api.job import Job
 from qex.api.job_status import Admission, Passed
 from qex.api.reasons import Phase, Reason
+from qex.planner import timing
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Event
@@ -14,8 +17,28 @@ def next_number(job: Job) -> int:
     return job.status.admission.number + 1 if job.status.admission else 1
 
 
+def standing(view: View, job: Job, request: Request) -> dict[str, Any]:
+    """The fields of a status that say what the job asks for, and whose it is."""
+    priority = request.team.priority(job.spec.priority)
+    return {
+        "claim": request.claim,
+        "claim_source": request.size.sources,
+        "queue": None if request.scope.name == job.spec.queue else request.scope.name,
+        "team": request.team.name,
+        "priority": None if priority == job.spec.priority else priority,
+        "prediction": timing.predict(view, job),
+    }
+
+
 def admitted(
-    view: View, job: Job, request: Request, allocation: Allocation, passed: tuple[Passed, ...], *, warm: bool = False
+    view: View,
+    job: Job,
+    request: Request,
+    allocation: Allocation,
+    passed: tuple[Passed, ...],
+    *,
+    warm: bool = False,
+    backfilled: bool = False,
 ) -> tuple[Job, Admission]:
     admission = Admission(
         number=next_number(job),
@@ -41,9 +64,10 @@ def admitted(
         admission=admission,
         attempts=job.status.attempts + 1,
         runner=admission.runner,
-        claim=request.claim,
-        claim_source=request.size.sources,
-        queue=None if request.scope.name == job.spec.queue else request.scope.name,
+        **standing(view, job, request),
+        backfilled=backfilled,
+        backfill_until=None,
+        estimated_start=None,
         forced=bool(request.over),
         delay=None,
         exit_code=None,

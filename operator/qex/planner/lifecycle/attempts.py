@@ -4,6 +4,7 @@ from qex.api.job import Job
 from qex.api.job_status import Admission
 from qex.api.quantities import NOTHING
 from qex.api.reasons import Phase, Reason
+from qex.planner import timing
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import HandOver, Remove, Start, Stop
 from qex.planner.lifecycle import expiry, launches, results, retries
@@ -50,6 +51,9 @@ def _present(view: View, job: Job, admission: Admission, workload: Workload, req
             f" {LOST_ROOM_AFTER // 60}m; its locks and its retry wait until the Pod or the Node is deleted."
         )
         yield from _out_of_reach(view, job, admission, message, grace=0)
+    elif admission.preempted_by and not job.spec.cancel:
+        yield Stop(workload)
+        yield say(view, job, Reason.STOPPING, f"Being stopped for job {admission.preempted_by}. It will queue again.")
     elif job.spec.cancel or admission.timed_out or admission.expiring:
         yield Stop(workload)
         if job.spec.cancel or admission.started_at:
@@ -57,7 +61,7 @@ def _present(view: View, job: Job, admission: Admission, workload: Workload, req
             yield say(view, job, Reason.STOPPING, f"Being stopped: {why}.")
     elif admission.started_at is None:
         yield from _starting(view, job, admission, workload, request)
-    elif (timeout := results.timeout_of(view, job)) and admission.started_at + timeout <= view.now:
+    elif (timeout := timing.timeout_of(view, job)) and admission.started_at + timeout <= view.now:
         yield Commit(job.with_status(admission=admission.but(timed_out=True)), Stop(workload))
     else:
         yield WakeAt(admission.started_at + timeout if timeout else None)
@@ -65,7 +69,7 @@ def _present(view: View, job: Job, admission: Admission, workload: Workload, req
 
 
 def _out_of_reach(view: View, job: Job, admission: Admission, message: str, *, grace: float) -> Decisions:
-    timeout = results.timeout_of(view, job)
+    timeout = timing.timeout_of(view, job)
     deadline = (admission.started_at or admission.at) + timeout + grace if timeout else None
     if job.spec.cancel:
         yield finish(view, job, endings.cancelled(job))
@@ -102,6 +106,7 @@ def _started(view: View, job: Job, admission: Admission, workload: Workload) -> 
         "admission": admission,
         "started_at": job.status.started_at or admission.started_at,
         "log_file": workload.log_file,
+        "estimated_end": timing.end_of(view, job, admission.started_at),
         "claim": (job.status.claim or NOTHING).at_least(workload.requested or NOTHING),
     }
     yield Commit(moved(job, Phase.RUNNING, Reason.STARTED, _running_message(workload), view.now, **fields))

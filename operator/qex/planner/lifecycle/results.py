@@ -4,6 +4,7 @@ from qex.api.job import Job
 from qex.api.job_status import Admission
 from qex.api.quantities import Resources
 from qex.api.reasons import Phase, Reason
+from qex.planner import timing
 from qex.planner.capacity import refusals
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Learn, Remove
@@ -20,16 +21,12 @@ from qex.planner.waits.base import Said
 from qex.planner.workloads import Cause, Ending, Workload
 
 
-def timeout_of(view: View, job: Job) -> float | None:
-    return job.spec.timeout if job.spec.timeout is not None else view.defaults(job).timeout
-
-
 def peak_of(run: Run) -> Resources | None:
     return Resources({name: rounded_up(name, amount) for name, amount in run.known().items()}) or None
 
 
-def learn_from_success(job: Job, run: Run) -> Learn:
-    return Learn((job.namespace, job.spec.lineage), lambda past: past.after_success(run))
+def learn_from_success(job: Job, run: Run, seconds: float | None = None) -> Learn:
+    return Learn((job.namespace, job.spec.lineage), lambda past: past.after_success(run, seconds))
 
 
 def settle(
@@ -54,7 +51,9 @@ def settle(
     if job.spec.cancel:
         yield finish(view, job, endings.cancelled(job), finished_at=at)
     elif admission.timed_out:
-        yield finish(view, job, endings.timed_out(job, timeout_of(view, job) or 0), finished_at=at)
+        yield finish(view, job, endings.timed_out(job, timing.timeout_of(view, job) or 0), finished_at=at)
+    elif admission.preempted_by:
+        yield retries.after_preemption(view, job)
     elif ending.cause is Cause.DEADLINE and (ran or not admission.warm):
         yield finish(view, job, endings.past_its_deadline(job), finished_at=at)
     elif ending.cause is Cause.REFUSED and not admission.expiring:
@@ -70,7 +69,7 @@ def settle(
     elif ending.exit_code != 0:
         yield retries.after_failure(view, job, ending.message, at)
     else:
-        yield _succeeded(view, job, run, at)
+        yield _succeeded(view, job, learn_from_success(job, run, at - (admission.started_at or at)), at)
 
 
 def _never_ran(
@@ -104,8 +103,7 @@ def _expire(view: View, job: Job, workload: Workload | None, request: Request | 
     return retries.take_back(view, job, workload)
 
 
-def _succeeded(view: View, job: Job, run: Run, at: float) -> Commit:
-    learn = learn_from_success(job, run)
+def _succeeded(view: View, job: Job, learn: Learn, at: float) -> Commit:
     if (job.status.outputs or {}).get("changeRequest") and handout.pins(job) and not job.status.moves_pin:
         message = "Its change request pins work that is not released yet."
         return Commit(moved(job, Phase.AWAITING_RELEASE, Reason.RELEASE, message, view.now, keeps_locks=False), learn)

@@ -23,6 +23,7 @@ _LONGEST_DELAY = 300
 def requeue(view: View, job: Job, cause: str, *then: Action, reason: Reason = Reason.BACKOFF, **fields: Any) -> Commit:
     fields = {
         "requeued_at": view.now,
+        "estimated_end": None,
         "keeps_locks": bool(job.spec.locks) and job.status.started_at is not None,
     } | fields
     job = moved(job, Phase.QUEUED, reason, cause, view.now, **fields)
@@ -47,6 +48,13 @@ def after_disruption(view: View, job: Job, cause: str, at: float) -> Commit:
         return finish(view, job, endings.disrupted(job, cause), finished_at=at)
     cause = f"Attempt {job.status.attempts} was disrupted: {_sentence(cause)}"
     return requeue(view, job, cause, retries=used.but(disruption=used.disruption + 1, start=0))
+
+
+def after_preemption(view: View, job: Job) -> Commit:
+    """It uses no retry, whatever it exited with. It gives up its locks, since it may now wait for long."""
+    used, by = job.status.retries or Retries(), job.status.admission and job.status.admission.preempted_by
+    cause, used = f"Stopped for job {by}, which has a higher priority.", used.but(preemption=used.preemption + 1)
+    return requeue(view, job, cause, reason=Reason.PREEMPTED, retries=used, keeps_locks=False)
 
 
 def after_kill(view: View, job: Job, admission: Admission, request: Request | None, words: str, at: float) -> Commit:

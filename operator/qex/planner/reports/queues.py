@@ -8,6 +8,7 @@ from qex.planner.capacity.scope import QueueScope
 from qex.planner.reports import conditions
 from qex.planner.reports.conditions import READY, Verdict
 from qex.planner.reports.demand import Queued
+from qex.planner.scheduling import fair_share
 from qex.planner.scheduling.front import Blocked, Front
 from qex.planner.steps import Decisions, SetStatus
 from qex.planner.view import View
@@ -38,6 +39,7 @@ def report(view: View, ledger: Ledger, queue: Queue, front: Front, queued: Queue
         finished={phase: count for phase in FINAL if (count := counts[queue.name, phase])} or None,
         head=_describe(view, front, front.head),
         protected=_describe(view, front, front.protected) if front.protected is not front.head else None,
+        teams=fair_share.recorded(usage, queue.status.teams, view.now),
         observed_generation=queue.metadata.generation,
         conditions=conditions.updated(queue.status.conditions, view.now, **verdicts),
     )

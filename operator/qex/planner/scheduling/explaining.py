@@ -6,15 +6,19 @@ from qex.planner import sources
 from qex.planner.capacity.request import Request
 from qex.planner.gates import pause
 from qex.planner.index.lines import JobLine
-from qex.planner.lifecycle import expiry
+from qex.planner.lifecycle import admission, expiry
 from qex.planner.status import endings
-from qex.planner.status.jobs import finish, moved
+from qex.planner.status.jobs import LONGEST_MESSAGE, finish, moved
 from qex.planner.steps import Decisions, Explain, WakeAt
 from qex.planner.view import View
 from qex.planner.waits import FarBack, Wait, first_of
 from qex.planner.waits.delays import OneAtATime
+from qex.planner.waits.room import Preempted
 
-_ROOM_REASONS = frozenset({Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START})
+_ROOM_REASONS = frozenset({Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START, Reason.FAIR_SHARE})
+_SHOWN = ("claim", "team", "priority")
+"""A change of one of these is worth a write by itself."""
+_SMALLEST_MOVE = 60
 
 
 def shared_wait(view: View, line: JobLine, request: Request | Wait) -> Wait | None:
@@ -22,15 +26,15 @@ def shared_wait(view: View, line: JobLine, request: Request | Wait) -> Wait | No
     return request if isinstance(request, Wait) else request.rejection or pause.of_line(view, line.sample, request)
 
 
-def terms(view: View, line: JobLine, request: Request | Wait) -> tuple[object | None, object]:
+def terms(view: View, line: JobLine, request: Request | Wait, shared: Wait | None) -> tuple[object | None, object]:
     """All that `explain` reads beside the job: for the line's ready jobs, and for its gated ones."""
     known = request if isinstance(request, Request) else None
-    clock, claim = expiry.terms(view, line.sample, known), known and (known.claim, known.scope.name)
+    clock, claim = expiry.terms(view, line.sample, known), known and (known.claim, known.scope.name, known.team)
     if isinstance(line.wait, FarBack):
         ready: object = clock, line.wait.message
     else:
         ready = line.wait and (clock, line.wait.message, claim)
-    return ready, (clock, shared_wait(view, line, request), claim) if line.gated else None
+    return ready, (clock, shared, claim) if line.gated else None
 
 
 def wait_of(view: View, job: Job, line: JobLine, request: Request | Wait) -> Wait | None:
@@ -55,14 +59,30 @@ def explain(view: View, job: Job, request: Request | None, wait: Wait) -> Decisi
             return
     if isinstance(wait, OneAtATime) and wait.room_kept_until and view.is_stored(job.key):
         return  # it starts within moments, so this would be a write for nothing
+    wait, is_far_back = _as_shown(job, wait), isinstance(wait, FarBack)
+    asks = admission.standing(view, job, request) if request else {"claim": claim or job.spec.resources or None}
+    estimate = _estimate(view, job)
+    is_current = is_far_back or all(getattr(job.status, name) == asks[name] for name in _SHOWN if name in asks)
+    if not (
+        is_current and job.current_message == wait.message[:LONGEST_MESSAGE] and estimate == job.status.estimated_start
+    ):
+        estimates = {"estimated_start": estimate, "first_estimated_start": job.status.first_estimated_start or estimate}
+        yield Explain(moved(job, Phase.QUEUED, wait.reason, wait.message, view.now, **asks, **estimates))
+
+
+def _as_shown(job: Job, wait: Wait) -> Wait:
     if job.status.reason in _ROOM_REASONS:
         wait = wait.lasting  # or each start would cost every job near the front two writes
-    if job.current_message == wait.message and (isinstance(wait, FarBack) or job.status.claim == claim):
-        return
-    queue = request.scope.name if request else job.queue_name
-    fields = {
-        "claim": claim or job.spec.resources or None,
-        "claim_source": request.size.sources if request else job.status.claim_source,
-        "queue": None if queue == job.spec.queue else queue,
-    }
-    yield Explain(moved(job, Phase.QUEUED, wait.reason, wait.message, view.now, **fields))
+    by = job.status.admission and job.status.admission.preempted_by
+    return Preempted(by, wait.lasting) if by and wait.reason in _ROOM_REASONS else wait
+
+
+def _estimate(view: View, job: Job) -> float | None:
+    """Each change is a write, so what was told stands until the forecast has moved far from it."""
+    told, estimates = job.status.estimated_start, view.carry.estimates
+    if estimates is None:
+        return told
+    start = estimates.get(job.key)
+    if start and told and abs(start - told) <= max(_SMALLEST_MOVE, (start - view.now) / 5):
+        return told
+    return round(start) if start else None

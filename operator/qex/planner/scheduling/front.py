@@ -1,16 +1,20 @@
 """Bounded bypass: later jobs may pass a blocked one, until room is kept for it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
 
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.job_status import Passed
+from qex.planner import timing
 from qex.planner.capacity import room
-from qex.planner.capacity.ledger import Ledger, NodeUsage
+from qex.planner.capacity.ledger import Allocation, Ledger, NodeUsage
 from qex.planner.capacity.request import Request
 from qex.planner.capacity.room import Shortage
 from qex.planner.capacity.scope import QueueScope
 from qex.planner.decisions import Event
+from qex.planner.scheduling import backfill, ends
 from qex.planner.status import pauses
 from qex.planner.steps import Commit, Decisions, Note, WakeAt
 from qex.planner.view import View
@@ -24,6 +28,7 @@ class Standing:
 
     passed_by: int = 0
     since: float | None = None
+    backfill_until: float | None = None
     passers: list[Key] = field(default_factory=list)
     """The count holds only if their admissions do."""
 
@@ -82,6 +87,7 @@ class Front:
         now, patience = self._view.now, self._scope.spec.reserve_after
         standing = self._standings.setdefault(job.uid, Standing())
         standing.passed_by = max(standing.passed_by, job.status.passed_by)
+        standing.backfill_until = standing.backfill_until or job.status.backfill_until
         since = standing.since = standing.since or job.status.blocked_since or now
         paused = pauses.paused_time(pauses.records_of(self._view, self._scope.name, request.pool), since, now)
         nodes = room.awaited_nodes(self._ledger, request, shortage) if shortage.helpable else []
@@ -106,6 +112,28 @@ class Front:
             blocked.standing.passers.append(by.key)
         return tuple(Passed(uid=each.job.uid, passed_by=each.standing.passed_by) for each in self.members)
 
+    def backfill_time(self, job: Job, request: Request) -> float | None:
+        """The longest that the job should run, if it may start in the room that is kept."""
+        kept, now = self.protected, self._view.now
+        prediction = timing.predict(self._view, job) if kept and self._scope.spec.backfill else None
+        if not (kept and prediction) or now >= (kept.standing.backfill_until or inf) or not self._window:
+            return None
+        if kept.standing.backfill_until is None:
+            since = kept.standing.since or now
+            kept.standing.backfill_until = round(since + backfill.PATIENCE * (self._window.closes_at - since), 3)
+        admitted = self._window.admits(self._ledger, kept.nodes, request, now + prediction.longest)
+        return prediction.longest if admitted else None
+
+    def be_backfilled(self, allocation: Allocation) -> tuple[Passed, ...]:
+        """It passes nobody."""
+        if self._window and (ends.of(self._view, allocation, cautious=True) or inf) <= self._window.closes_at:
+            self._window.ending.append(allocation)
+        return ()
+
+    @cached_property
+    def _window(self) -> backfill.Window | None:
+        return backfill.window(self._view, self._ledger, self.protected.request) if self.protected else None
+
     def outlook(self, wait: Wait) -> AtTheHead:
         """Only after the walk is it known whether others may still pass."""
         return AtTheHead(wait, self.reserved, self._scope.spec.max_bypass)
@@ -113,11 +141,15 @@ class Front:
     def record(self) -> Decisions:
         for blocked in self.members:
             job, standing, most = self._view.latest(blocked.job), blocked.standing, self._scope.spec.max_bypass
-            noted = job.with_status(passed_by=standing.passed_by, blocked_since=standing.since)
+            noted = job.with_status(
+                passed_by=standing.passed_by, blocked_since=standing.since, backfill_until=standing.backfill_until
+            )
             if job.status.passed_by < standing.passed_by:
                 reserved = blocked is self.protected and job.status.passed_by < most <= standing.passed_by
                 event = Event(noted, "Reserved", f"Passed {most} times: room is now kept for it.")
                 yield Commit(noted, *[event] * reserved, rests_on=standing.passers)
+            elif job.status.backfill_until != standing.backfill_until:
+                yield Commit(noted)
             elif job.status.blocked_since is None:
                 yield Note(noted)
         if self.protected and not self.reserved:

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from qex.api.job import Job
+from qex.api.pool import Pool
 from qex.api.quantities import NOTHING
 from qex.planner import sources
-from qex.planner.capacity import holdings
+from qex.planner.capacity import holdings, teams
 from qex.planner.capacity.amounts import fits
 from qex.planner.capacity.ledger import Allocation, Ledger
 from qex.planner.index import groups
@@ -16,14 +18,18 @@ from qex.planner.workloads import Role, Workload
 
 
 def count(view: View, ledger: Ledger) -> Decisions:
-    counted = set()
+    counted, on_runner = set(), {}
     for job in view.active_jobs():
-        if allocation := sources.of(job).allocation(view, job):
-            allocation.job, allocation.forced = job, job.status.forced
+        if (allocation := sources.of(job).allocation(view, job)) is None:
+            on_runner[job.namespace, job.status.runner] = job
+        else:
+            _assign(ledger, allocation, job)
             counted.add(allocation.name)
             yield from _enter(view, ledger, allocation)
     for workload in view.workloads:
         if workload.name not in counted and (allocation := _by_itself(view, ledger, workload)):
+            running = None if allocation.idle else on_runner.get((allocation.namespace, allocation.name))
+            _assign(ledger, allocation, running or view.pool(allocation.namespace, allocation.pool))
             yield from _enter(view, ledger, allocation)
     holding = {each.holder for each in ledger.allocations if each.locks}
     for job in view.members(groups.BETWEEN_ATTEMPTS):
@@ -36,6 +42,16 @@ def count(view: View, ledger: Ledger) -> Decisions:
         if queue and not usage.working and queue.status.paused_since is None:
             usage.idle_since = view.carry.idle_since.get(name, view.now)
     yield Remember(idle_since={name: usage.idle_since for name, usage in ledger.queues.items() if usage.idle_since})
+
+
+def _assign(ledger: Ledger, allocation: Allocation, owner: Job | Pool | None) -> None:
+    usage, labels = ledger.queues.get(allocation.queue), owner.metadata.labels if owner else None
+    allocation.team = teams.name_of(usage.scope.spec, allocation.namespace, labels) if usage else None
+    if isinstance(owner, Job):
+        admission = owner.status.admission
+        allocation.job, allocation.forced = owner, owner.status.forced
+        allocation.started_at = admission.started_at if admission else owner.status.started_at
+        allocation.team = allocation.team and (owner.status.team or allocation.team)  # a new label moves no running job
 
 
 def _by_itself(view: View, ledger: Ledger, workload: Workload) -> Allocation | None:

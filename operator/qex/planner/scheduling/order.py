@@ -1,4 +1,4 @@
-"""Which line's first job is next."""
+"""Which line's first job is next. Another order is another class with these two methods, chosen in `orders.py`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Protocol
 
 from qex.planner.capacity.request import Request
 from qex.planner.index.lines import JobLine, Place
+from qex.planner.waits import Wait
 
 Rank = tuple[int, float, float, int]
 """Lower goes first."""
@@ -19,14 +20,26 @@ class Contender:
     request: Request
     places: Sequence[Place]
 
+    @property
+    def priority(self) -> int:
+        return self.request.team.priority(self.line.likeness.priority)
+
 
 class Order(Protocol):
+    """Of one Queue, for one walk."""
+
     def rank(self, contender: Contender, place: Place) -> Rank:
-        """Within a walk of the queue it may rise, as room is given out, but never fall."""
+        """It may rise as the walk goes on, but never fall."""
+
+    def found_waiting(self, contender: Contender, place: Place, wait: Wait) -> Wait:
+        """The job's wait, in other words if the order is its cause."""
 
 
 class BySubmission:
     """Higher priority first, then earlier submission."""
 
     def rank(self, contender: Contender, place: Place) -> Rank:
-        return -contender.line.likeness.priority, 0, place[0], place[1]
+        return -contender.priority, 0, place[0], place[1]
+
+    def found_waiting(self, contender: Contender, place: Place, wait: Wait) -> Wait:
+        return wait

@@ -1,6 +1,7 @@
 """Gives one job its room, or finds what it waits for. It changes the ledger, and nothing else."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from qex.api.base import Key
 from qex.api.job import Job
@@ -11,13 +12,13 @@ from qex.planner.capacity.request import Request
 from qex.planner.capacity.room import Fit, Shortage
 from qex.planner.gates import pause
 from qex.planner.pools import backoff, runners
-from qex.planner.scheduling import eviction
+from qex.planner.scheduling import ends, eviction, preemption
 from qex.planner.scheduling.front import Front, Standings
 from qex.planner.sources.interface import Turn
 from qex.planner.view import View
 from qex.planner.waits import Wait, first_of
 from qex.planner.waits.pools import RunnerStarting
-from qex.planner.waits.room import BehindStart, MakingRoom
+from qex.planner.waits.room import BehindStart, MakingRoom, TeamLimit
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,9 @@ class Schedule:
     fronts: dict[str, Front]
     """By Queue."""
     turns: list[Turn] = field(default_factory=list)
-    evicted: list[Allocation] = field(default_factory=list)
+    stopped: dict[Allocation, Job] = field(default_factory=dict)
+    """Idle runners and preemptible jobs that must make way, and for whom."""
+    promises: list[Allocation] = field(default_factory=list)
     short_of_room: dict[Request, Shortage] = field(default_factory=dict)
     """What blocked jobs wait for, if an ending could give it."""
     wanted_profiles: set[Key] = field(default_factory=set)
@@ -48,12 +51,14 @@ class Scheduler:
         self._view = view
         self._ledger = ledger
         self._locks = LockLines(ledger)
-        self._remembered: dict[Request, tuple[int, Held]] = {}
+        self._at_limit: dict[tuple[str, str | None], TeamLimit] = {}
+        """By Queue and team. Its later jobs wait too, or its small ones would starve a large one."""
+        self._remembered: dict[tuple[Request, int], tuple[int, Held]] = {}
         fronts = {name: Front(view, ledger, usage.scope, standings) for name, usage in ledger.queues.items()}
         self.schedule = Schedule(fronts)
 
-    def consider(self, job: Job, request: Request) -> Held | None:
-        """None if it starts."""
+    def consider(self, job: Job, request: Request, *, backfill: bool = False) -> Held | None:
+        """None if it starts. With `backfill`, it may take room that is kept for an earlier job."""
         if request.rejection:
             return Held(request.rejection)
         lock = self._locks.wait(job, request.scope.name)
@@ -62,9 +67,9 @@ class Scheduler:
         if lock:
             held: Held | None = Held(lock, in_line=len(job.spec.locks) > 1 and self._lacks_only_room(request))
         elif runner := runners.for_job(self._ledger, request):
-            held = self._give_to_runner(job, request, runner)
+            held = self._give_to_runner(job, request, runner, backfill)
         else:
-            held = self._remember(job, request)
+            held = self._find_room(job, request, backfill) if backfill else self._remember(job, request)
         if held and held.in_line:
             self._locks.keep_for(job, request.scope.name)
         return held
@@ -77,24 +82,27 @@ class Scheduler:
 
     def as_it_happened(self, request: Request, wait: Wait) -> Wait:
         """`wait`, unless the job would have fitted before this walk started others."""
+        shortage = self.schedule.short_of_room.get(request)
+        if not (self.schedule.turns and shortage and shortage.helpable and shortage.wait is wait):
+            return wait
         taken = [
             turn for turn in self.schedule.turns if turn.request.scope is request.scope and turn.allocation.starting
         ]
-        shortage = self.schedule.short_of_room.get(request)
-        if not (taken and shortage and shortage.helpable and shortage.wait is wait):
-            return wait
         with self._ledger.trial(without=[turn.allocation for turn in taken]):
-            fitted = not request.over and room.fit(self._ledger, request, self._view.now)
+            fitted = taken and not request.over and room.fit(self._ledger, request, self._view.now)
         return BehindStart(request.scope.name, taken[-1].job.key, request.namespace, wait) if fitted else wait
+
+    @cached_property
+    def _preemptible(self) -> list[Allocation]:
+        return preemption.candidates(self._ledger)
 
     def _remember(self, job: Job, request: Request) -> Held | None:
         """Later jobs with this request wait for the same, until the ledger changes."""
-        version, held = self._remembered.get(request, (-1, None))
+        version, held = self._remembered.get(key := (request, job.spec.priority), (-1, None))
         if version != self._ledger.version:
-            gate = self._launch_gate(request)
-            held = Held(gate) if gate else self._find_room(job, request)
+            held = self._find_room(job, request, backfill=False)
             if held and not held.served:
-                self._remembered[request] = self._ledger.version, held
+                self._remembered[key] = self._ledger.version, held
         return held
 
     def _launch_gate(self, request: Request) -> Wait | None:
@@ -110,20 +118,26 @@ class Scheduler:
         verdict = room.judge(self._ledger, request, self._view.now)
         return isinstance(verdict, Fit) or verdict.helpable
 
-    def _find_room(self, job: Job, request: Request) -> Held | None:
-        ledger, now, front = self._ledger, self._view.now, self.schedule.fronts[request.scope.name]
-        limit, objection = limits.reached(ledger, request), front.objection(request)
-        verdict = limit or room.judge(ledger, request, now)
+    def _find_room(self, job: Job, request: Request, backfill: bool) -> Held | None:
+        ledger, front, team = (
+            self._ledger,
+            self.schedule.fronts[request.scope.name],
+            (request.scope.name, request.team.name),
+        )
+        if gate := self._launch_gate(request) or self._at_limit.get(team):
+            return Held(gate)
         if request.profile and not request.hopeless:
             self.schedule.wanted_profiles.add(request.profile.key)
+        verdict = limits.reached(ledger, request) or room.judge(ledger, request, self._view.now)
         if isinstance(verdict, Fit):
-            return Held(objection, in_line=True) if objection else self._start(job, request, verdict)
-        if not objection and (found := eviction.of_idle_runners(ledger, request, now)):
-            victims, fit = found
-            self.schedule.evicted += [victim for victim in victims if not victim.leaving]
-            for victim in victims:
-                victim.leaving = True
-            return self._promise(request, fit, limit or MakingRoom(request.scope.name))
+            objection = None if backfill else front.objection(request)
+            return Held(objection, in_line=True) if objection else self._start(job, request, verdict, backfill)
+        if made := self._make_room(job, request, front):
+            fit, making_room = made
+            return self._promise(request, fit, verdict if isinstance(verdict, Wait) else making_room)
+        if isinstance(verdict, TeamLimit) and not verdict.is_too_large:
+            self._at_limit[team] = verdict
+            ledger.version += 1
         if isinstance(verdict, Wait):
             return Held(verdict)
         if front.block(job, request, verdict):
@@ -132,35 +146,54 @@ class Scheduler:
             self.schedule.short_of_room[request] = verdict
         return Held(verdict.wait, in_line=verdict.helpable)
 
+    def _make_room(self, job: Job, request: Request, front: Front) -> tuple[Fit, MakingRoom] | None:
+        ledger, now = self._ledger, self._view.now
+        found = eviction.of_idle_runners(ledger, request, now) if ledger.idle and not front.objection(request) else None
+        # Behind a job for which room can be kept, a victim's room might go to that one.
+        if found is None and front.protected is None and self._preemptible:
+            found = preemption.choose(ledger, self._preemptible, request, request.team.priority(job.spec.priority), now)
+        if found is None:
+            return None
+        victims, fit = found
+        for victim in victims:
+            if not ends.is_stopping(victim):
+                self.schedule.stopped[victim] = job
+            victim.leaving = True
+        return fit, MakingRoom(request.scope.name, by_jobs=not all(victim.idle for victim in victims))
+
     def _promise(self, request: Request, fit: Fit, wait: Wait) -> Held:
         """Keeps room and a slot from later jobs."""
         promise = replace(Allocation.of(request, fit.packing), pool=None, forced=False, starting=False, phantom=True)
         self._ledger.add(promise)
+        self.schedule.promises.append(promise)
         return Held(wait, in_line=True, served=True)
 
-    def _start(self, job: Job, request: Request, fit: Fit) -> Held | None:
+    def _start(self, job: Job, request: Request, fit: Fit, backfill: bool) -> Held | None:
         if wait := refusals.in_flight(self._view, self._ledger, request):
             return self._promise(request, fit, wait) if wait.room_kept_until else Held(wait)
         allocation = Allocation.of(request, fit.packing, limits.free_slot(self._ledger, request))
         allocation.unborn_since = self._view.now
         allocation.idle = allocation.promised = bool(request.via_runner)
-        self._give(job, request, allocation)
+        self._give(job, request, allocation, backfill)
         return Held(RunnerStarting(allocation.pool or "", github=True), served=True) if request.via_runner else None
 
-    def _give_to_runner(self, job: Job, request: Request, runner: Allocation) -> Held | None:
-        if not request.via_runner and (objection := self.schedule.fronts[request.scope.name].objection(request)):
+    def _give_to_runner(self, job: Job, request: Request, runner: Allocation, backfill: bool) -> Held | None:
+        front = self.schedule.fronts[request.scope.name]
+        if not (request.via_runner or backfill) and (objection := front.objection(request)):
             return Held(objection, in_line=True)
         if request.via_runner or not runner.up:
-            runner.promised = True
+            runner.promised, runner.job = True, job
             starting = RunnerStarting(runner.pool or "", github=bool(request.via_runner))
             return Held(runners.profile_wait(self._view, self._ledger, request) or starting, in_line=True, served=True)
         self._ledger.remove(runner)
-        self._give(job, request, replace(runner, idle=False))
+        self._give(job, request, replace(runner, idle=False, team=request.team.name), backfill)
         return None
 
-    def _give(self, job: Job, request: Request, allocation: Allocation) -> None:
+    def _give(self, job: Job, request: Request, allocation: Allocation, backfill: bool) -> None:
         allocation.job, allocation.holder = job, job.key
         allocation.locks = () if job.status.keeps_locks else job.spec.locks
         self._ledger.add(allocation)
-        passed = self.schedule.fronts[request.scope.name].be_passed(job)
-        self.schedule.turns.append(Turn(job, request, allocation, passed))
+        self._locks.leave(job, request.scope.name)
+        front = self.schedule.fronts[request.scope.name]
+        passed = front.be_backfilled(allocation) if backfill else front.be_passed(job)
+        self.schedule.turns.append(Turn(job, request, allocation, passed, backfill))

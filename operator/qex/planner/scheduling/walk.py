@@ -1,18 +1,20 @@
 """Walks the lines in order. Of each it visits only the jobs that start, and those near enough the front to be told
-their exact blocker."""
+their exact blocker. Then come those that could be backfilled, the shortest first."""
 
 import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.planner.index.lines import JobLine
-from qex.planner.scheduling.order import Contender, Order
+from qex.planner.scheduling.order import Contender, Order, Rank
 from qex.planner.scheduling.scheduler import Held, Scheduler
 from qex.planner.view import View
 from qex.planner.waits import EXACT_DEPTH, FarBack, Line, RoomLine, Wait
+from qex.planner.waits.room import BehindHead
 
 
 @dataclass(slots=True)
@@ -21,74 +23,100 @@ class Waits:
     """Of the jobs that were visited and stay queued, in order."""
     rest: dict[JobLine, Wait] = field(default_factory=dict)
     """Of each line's other jobs."""
-    failures: list[tuple[Contender, Job, Exception]] = field(default_factory=list)
+    failures: list[tuple[JobLine, Job, Exception]] = field(default_factory=list)
 
 
-def walk(
-    view: View,
-    scheduler: Scheduler,
-    contenders: Sequence[Contender],
-    orders: Mapping[str, Order],
-    *,
-    depth: int = EXACT_DEPTH,
-) -> Waits:
-    """`orders` are by Queue. The first `depth` jobs that wait for the same thing are visited one by one."""
-    waits, standing = Waits(), Counter[Line]()
+class _Next(NamedTuple):
+    """A line's next job."""
 
-    def entry(number: int, position: int) -> tuple[tuple[object, ...], int, int]:
-        contender = contenders[number]
-        return orders[contender.request.scope.name].rank(contender, contender.places[position]), number, position
+    backfill_time: float
+    """0 until it has had its turn in order."""
+    rank: Rank
+    number: int
+    position: int
 
-    heap = [entry(number, 0) for number, contender in enumerate(contenders) if contender.places]
-    heapq.heapify(heap)
-    while heap:
-        _, number, position = popped = heapq.heappop(heap)
-        contender = contenders[number]
-        request, line = contender.request, contender.line
-        if _stays_far_back(line.wait, standing, depth) and scheduler.is_out_of_reach(request):
-            waits.rest[line] = line.wait  # type: ignore[assignment]
-            continue
-        if scheduler.schedule.turns and (again := entry(number, position)) > popped:
-            heapq.heappush(heap, again)
-            continue
-        job = view.job(contender.places[position][2])
-        assert job is not None
-        try:
-            held = scheduler.consider(job, request)
-        except Exception as error:
-            waits.failures.append((contender, job, error))
-            continue
-        has_more = position + 1 < len(contender.places)
-        if held:
-            is_deep = _count(standing, held) > depth
-            # The next job for the same lock waits for this one, and not for what this one does.
-            goes_on = held.served or (has_more and held.in_line and bool(job.spec.locks) and position < max(depth, 1))
-            wait = (
-                FarBack(held.wait) if is_deep else scheduler.as_it_happened(request, held.wait) if depth else held.wait
-            )
-            if not goes_on and (is_deep or held.wait.line is None):
-                waits.rest[line] = wait
+
+class Walk:
+    def __init__(self, view: View, scheduler: Scheduler, orders: Mapping[str, Order], depth: int = EXACT_DEPTH) -> None:
+        """`orders` are by Queue. The first `depth` jobs that wait for the same thing are visited one by one."""
+        self._view = view
+        self._scheduler = scheduler
+        self._orders = orders
+        self._depth = depth
+        self._waits = Waits()
+        self._standing: Counter[Line] = Counter()
+
+    def through(self, contenders: Sequence[Contender]) -> Waits:
+        heap = [_Next(0, self._rank(each, 0), number, 0) for number, each in enumerate(contenders) if each.places]
+        heapq.heapify(heap)
+        while heap:
+            due = heapq.heappop(heap)
+            contender = contenders[due.number]
+            if self._stays_far_back(contender):
                 continue
-            waits.front[job.key] = wait
-        if has_more:
-            heapq.heappush(heap, entry(number, position + 1))
+            if (rank := self._rank(contender, due.position)) > due.rank:
+                heapq.heappush(heap, due._replace(rank=rank))
+            elif following := self._visit(contender, due):
+                heapq.heappush(heap, following)
+        self._word_fronts()
+        return self._waits
 
-    for front in scheduler.schedule.fronts.values():
-        for blocked in front.members:
-            waits.front[blocked.job.key] = blocked.shortage.wait
-        if (kept := front.protected) and depth:
-            waits.front[kept.job.key] = front.outlook(scheduler.as_it_happened(kept.request, kept.shortage.wait))
-    return waits
+    def _rank(self, contender: Contender, position: int) -> Rank:
+        return self._orders[contender.request.scope.name].rank(contender, contender.places[position])
 
+    def _stays_far_back(self, contender: Contender) -> bool:
+        """Most lines of a deep queue, in most passes."""
+        wait = contender.line.wait
+        if self._depth:
+            line = wait.exact.line if isinstance(wait, FarBack) else None
+            if type(line) is not RoomLine or self._standing[line] <= self._depth:
+                return False
+        if not self._scheduler.is_out_of_reach(contender.request):
+            return False
+        if wait and self._depth:
+            self._waits.rest[contender.line] = wait
+        return True
 
-def _count(standing: Counter[Line], held: Held) -> int:
-    """The job's place in the line that it stands in, if any."""
-    if (line := held.wait.line) is None:
-        return 0
-    standing[line] += 1
-    return standing[line]
+    def _visit(self, contender: Contender, due: _Next) -> _Next | None:
+        job, request = self._view.job(contender.places[due.position][2]), contender.request
+        assert job is not None
+        front = self._scheduler.schedule.fronts[request.scope.name]
+        try:
+            backfill = bool(due.backfill_time and front.backfill_time(job, request))
+            held = self._scheduler.consider(job, request, backfill=backfill)
+            is_behind = held and isinstance(held.wait, BehindHead) and not due.backfill_time
+            if is_behind and (time := front.backfill_time(job, request)):
+                return due._replace(backfill_time=time)
+        except Exception as error:
+            self._waits.failures.append((contender.line, job, error))
+            return None
+        position = due.position + 1
+        if (held and not self._note(contender, job, held, position)) or position == len(contender.places):
+            return None
+        return _Next(0, self._rank(contender, position), due.number, position)
 
+    def _note(self, contender: Contender, job: Job, held: Held, visited: int) -> bool:
+        """Says whether the next job of its line must be visited too."""
+        request, line = contender.request, held.wait.line
+        wait = self._orders[request.scope.name].found_waiting(contender, contender.places[visited - 1], held.wait)
+        if line:
+            self._standing[line] += 1
+        if is_deep := line is not None and self._standing[line] > self._depth:
+            wait = FarBack(wait)
+        elif self._depth:
+            wait = self._scheduler.as_it_happened(request, wait)
+        # The next job for the same lock waits for this one, and not for what this one does.
+        keeps_a_lock = held.in_line and job.spec.locks and visited < min(len(contender.places), self._depth + 2)
+        if held.served or keeps_a_lock or (line and not is_deep):
+            self._waits.front[job.key] = wait
+            return True
+        self._waits.rest[contender.line] = wait
+        return False
 
-def _stays_far_back(wait: Wait | None, standing: Counter[Line], depth: int) -> bool:
-    line = wait.exact.line if isinstance(wait, FarBack) else None
-    return type(line) is RoomLine and standing[line] > depth
+    def _word_fronts(self) -> None:
+        for front in self._scheduler.schedule.fronts.values():
+            for blocked in front.members:
+                self._waits.front[blocked.job.key] = blocked.shortage.wait
+            if (kept := front.protected) and self._depth:
+                wait = self._scheduler.as_it_happened(kept.request, kept.shortage.wait)
+                self._waits.front[kept.job.key] = front.outlook(wait)

@@ -1,7 +1,7 @@
 """What differs between kinds of work. The scheduler sees a request, and the source says how to start and end it."""
 
 from qex.api.job import Job
-from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.catalog import Catalog, for_team
 from qex.planner.capacity.request import Request
 from qex.planner.index.lines import Likeness
 from qex.planner.sources import github, manifest
@@ -20,11 +20,20 @@ def of(job: Job) -> Source:
 def likeness(view: View, job: Job) -> Likeness:
     spec, lineage = job.spec, (job.namespace, job.spec.lineage)
     known = lineage if lineage in view.snapshot.history else None
-    return Likeness(job.namespace, of(job).shape(job), known, spec.priority, spec.locks, job.status.keeps_locks)
+    labels = job.metadata.labels
+    teams = tuple((name, labels[name]) for name in view.snapshot.team_labels() if name in labels) if labels else ()
+    told = (
+        None
+        if known or not job.status.prediction or job.status.prediction.basis != "History"
+        else job.status.prediction
+    )
+    run_time = spec.expected_run_time, spec.timeout, told
+    shape = of(job).shape(job)
+    return Likeness(job.namespace, shape, known, teams, run_time, spec.priority, spec.locks, job.status.keeps_locks)
 
 
 def request(view: View, catalog: Catalog, job: Job, like: Likeness) -> Request | Wait:
     """What jobs like this one ask for, or the reference that they wait for."""
     past = view.snapshot.history.get(like.lineage) if like.lineage else None
-    key = like.namespace, like.shape, like.lineage
-    return catalog.remembered(key, past, lambda: of(job).request(view, catalog, job, past))
+    key = like.namespace, like.shape, like.lineage, like.team_labels
+    return catalog.remembered(key, past, lambda: for_team(of(job).request(view, catalog, job, past), job))

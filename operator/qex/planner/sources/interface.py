@@ -24,6 +24,7 @@ class Turn:
     allocation: Allocation
     """It has a name already if it is an idle runner's."""
     passed: tuple[Passed, ...]
+    backfilled: bool
 
 
 class Source(Protocol):

@@ -70,9 +70,11 @@ def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Reques
 
 def start(view: View, turn: Turn) -> Decisions:
     job, allocation, warm = turn.job, turn.allocation, bool(turn.allocation.name)
-    asked = turn.request.warm if warm and turn.request.warm else turn.request
+    asked = replace(turn.request.warm, team=turn.request.team) if warm and turn.request.warm else turn.request
     allocation.name = allocation.name or launches.attempt_name(job, admissions.next_number(job))
-    job, admission = admissions.admitted(view, job, asked, allocation, turn.passed, warm=warm)
+    job, admission = admissions.admitted(
+        view, job, asked, allocation, turn.passed, warm=warm, backfilled=turn.backfilled
+    )
     launch = launches.for_job(view, job, admission)
     yield Commit(job, HandOver(launch) if warm else Start(launch), *admissions.events(job))
 

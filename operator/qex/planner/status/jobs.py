@@ -11,7 +11,7 @@ from qex.planner.status.endings import Outcome
 from qex.planner.steps import Commit, Note
 from qex.planner.view import View
 
-_LONGEST_MESSAGE = 2048
+LONGEST_MESSAGE = 2048
 
 
 def moved(job: Job, phase: Phase, reason: Reason, message: str, now: float, **more: Any) -> Job:
@@ -27,7 +27,7 @@ def moved(job: Job, phase: Phase, reason: Reason, message: str, now: float, **mo
     return job.with_status(
         phase=phase,
         reason=reason,
-        message=message[:_LONGEST_MESSAGE],
+        message=message[:LONGEST_MESSAGE],
         conditions=conditions,
         order=job.submitted[1],
         observed_generation=job.metadata.generation,
@@ -39,7 +39,7 @@ def say(view: View, job: Job, reason: Reason, message: str) -> Note:
     """A new reason in the same phase."""
     status = job.status
     said = (status.reason, status.message, status.observed_generation)
-    if status.phase is None or said == (reason, message[:_LONGEST_MESSAGE], job.metadata.generation):
+    if status.phase is None or said == (reason, message[:LONGEST_MESSAGE], job.metadata.generation):
         return Note(job)
     return Note(moved(job, status.phase, reason, message, view.now))
 
@@ -49,7 +49,14 @@ def finish(
 ) -> Commit:
     hook = view.policy(job).on_stop
     notify = hook is not None and (not hook.phases or outcome.phase in hook.phases)
-    fields = {"finished_at": view.now, "keeps_locks": False, "delay": None, "usage": None, "notify": notify} | fields
+    fields = {
+        "finished_at": view.now,
+        "keeps_locks": False,
+        "delay": None,
+        "usage": None,
+        "estimated_start": None,
+        "notify": notify,
+    } | fields
     job = moved(job, outcome.phase, outcome.reason, outcome.message, view.now, **fields)
     event = Event(job, outcome.phase, outcome.message, warning=outcome.phase not in (Phase.SUCCEEDED, Phase.CANCELLED))
     return Commit(job, event, *then, *[Notify(job)] * notify, rests_on=rests_on)

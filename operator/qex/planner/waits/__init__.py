@@ -4,6 +4,28 @@ A message gives the cause, then what the reader can do. It holds nothing that mo
 change is a write.
 """
 
-from qex.planner.waits.base import EXACT_DEPTH, FarBack, Line, Lock, QuotaLine, RoomLine, SlotLine, Wait, first_of
+from qex.planner.waits.base import (
+    EXACT_DEPTH,
+    FarBack,
+    Line,
+    Lock,
+    QuotaLine,
+    RoomLine,
+    SlotLine,
+    TeamLine,
+    Wait,
+    first_of,
+)
 
-__all__ = ["EXACT_DEPTH", "FarBack", "Line", "Lock", "QuotaLine", "RoomLine", "SlotLine", "Wait", "first_of"]
+__all__ = [
+    "EXACT_DEPTH",
+    "FarBack",
+    "Line",
+    "Lock",
+    "QuotaLine",
+    "RoomLine",
+    "SlotLine",
+    "TeamLine",
+    "Wait",
+    "first_of",
+]

@@ -37,6 +37,11 @@ class QuotaLine(RoomLine):
 
 
 @dataclass(frozen=True)
+class TeamLine(RoomLine):
+    team: str
+
+
+@dataclass(frozen=True)
 class Lock:
     """A Queue's, if that declares the name, and else a namespace's."""
 
@@ -82,6 +87,16 @@ class Wait:
     def ended_by(self) -> tuple[Topic, ...]:
         """The changes that could end a job's own wait. Those of a whole line are judged in every pass."""
         return ()
+
+    @property
+    def then_starts(self) -> bool:
+        """For the forecast: whether a gated job wants room once its blockers have ended and its time has come."""
+        return not self.then_ends
+
+    @property
+    def then_ends(self) -> bool:
+        """Or whether it ends then, having run nothing itself."""
+        return False
 
     @property
     def lasting(self) -> "Wait":

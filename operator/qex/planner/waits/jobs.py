@@ -55,6 +55,7 @@ class Duplicate(Wait):
     differences: str
     """A sentence, if the two are not the same work."""
     reason = Reason.DUPLICATE
+    then_ends = True
 
     @property
     def message(self) -> str:

@@ -6,7 +6,7 @@ from qex.api.base import Key
 from qex.api.durations import format_duration
 from qex.api.quantities import MEMORY, Resources, readable
 from qex.api.reasons import Reason
-from qex.planner.waits.base import Line, QuotaLine, RoomLine, Wait, listed, named
+from qex.planner.waits.base import Line, QuotaLine, RoomLine, TeamLine, Wait, listed, named
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,56 @@ class ForcedJobRuns(ForRoom):
 
 @dataclass(frozen=True)
 class MakingRoom(ForRoom):
-    message = "Idle runners are stopping to make room for it."
+    by_jobs: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{'Other jobs' if self.by_jobs else 'Idle runners'} are stopping to make room for it."
+
+
+@dataclass(frozen=True)
+class FairShare(ForRoom):
+    team: str
+    reason = Reason.FAIR_SHARE
+
+    @property
+    def message(self) -> str:
+        return (
+            f"Room in Queue {self.queue} is going to a team that has had less of it lately than team {self.team}."
+            " `qex why` gives the teams' standing."
+        )
+
+
+@dataclass(frozen=True)
+class TeamLimit(ForRoom):
+    team: str
+    limit: Resources
+    is_too_large: bool
+    reason = Reason.TEAM_LIMIT
+
+    @property
+    def message(self) -> str:
+        limit = f"team {self.team}'s limit on Queue {self.queue} ({self.limit})"
+        if self.is_too_large:
+            return f"Claims more than {limit}. Claim less, or have the limit raised."
+        return f"Waits for the team's earlier work, which reaches {limit}."
+
+    @property
+    def line(self) -> TeamLine:
+        return TeamLine(self.queue, self.team)
+
+
+@dataclass(frozen=True)
+class Preempted(Wait):
+    """The wait for room of a job that was stopped for another."""
+
+    by: str
+    wait: Wait
+    reason = Reason.PREEMPTED
+
+    @property
+    def message(self) -> str:
+        return f"Stopped for job {self.by}, which has a higher priority, and queued again. {self.wait.message}"
 
 
 @dataclass(frozen=True)

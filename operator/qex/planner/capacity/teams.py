@@ -1,0 +1,43 @@
+"""Whose work a job or a runner is, and what its Queue allows that team."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from qex.api.quantities import Resources
+from qex.api.queue import QueueSpec
+from qex.api.sizes import Share
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    name: str | None = None
+    """None on a Queue without `fairShare`."""
+    weight: float = 1
+    max_priority: int | None = None
+    limit: Resources = field(default_factory=Resources)
+
+    def priority(self, stated: int) -> int:
+        return stated if self.max_priority is None else min(stated, self.max_priority)
+
+
+def name_of(queue: QueueSpec, namespace: str, labels: Mapping[str, str] | None) -> str | None:
+    if queue.fair_share is None:
+        return None
+    return (labels or {}).get(queue.fair_share.label or "") or namespace
+
+
+def named(queue: QueueSpec, budget: Resources, name: str | None) -> Team:
+    stated = next((each for each in queue.fair_share.teams if each.name == name), None) if queue.fair_share else None
+    if stated is None:
+        return Team(name, max_priority=queue.max_priority)
+    limit = {
+        resource: amount.of(budget[resource]) if isinstance(amount, Share) else amount
+        for resource, amount in (stated.limit or {}).items()
+        if resource in budget or not isinstance(amount, Share)
+    }
+    most = queue.max_priority if stated.max_priority is None else stated.max_priority
+    return Team(name, stated.weight, most, Resources(limit))
+
+
+def dominant_share(claimed: Mapping[str, int], budget: Resources) -> float:
+    return max((amount / budget[name] for name, amount in claimed.items() if budget.get(name)), default=0)

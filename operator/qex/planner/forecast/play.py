@@ -1,0 +1,216 @@
+"""Plays the queue forward from one predicted ending to the next."""
+
+import heapq
+from bisect import bisect_left, insort
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import count
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.planner import sources, timing
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.ledger import Allocation, Ledger
+from qex.planner.capacity.request import Request
+from qex.planner.capacity.teams import dominant_share
+from qex.planner.forecast.estimate import Estimate, Reservation
+from qex.planner.forecast.gated import GatedJobs
+from qex.planner.index.lines import JobLine
+from qex.planner.scheduling import ends, fair_share, front, occupancy, orders
+from qex.planner.scheduling.order import Contender
+from qex.planner.scheduling.scheduler import Schedule, Scheduler
+from qex.planner.scheduling.walk import Waits, Walk
+from qex.planner.snapshot import Snapshot
+from qex.planner.view import View
+from qex.planner.waits import FarBack, Wait
+from qex.planner.waits.room import ForRoom
+
+_DOUBTFUL_SHARE = 0.25
+"""Once jobs of unknown length hold this much of a budget, no start that waits for an ending there is foretold."""
+
+
+def _prompt(snapshot: Snapshot) -> Snapshot:
+    """The moments that the API server takes are no part of an estimate."""
+    sites = {
+        backend: replace(
+            site,
+            rules={namespace: replace(rules, prompt=True) for namespace, rules in site.rules.items()},
+            default_rules=replace(site.default_rules, prompt=True),
+        )
+        for backend, site in snapshot.sites.items()
+    }
+    return replace(snapshot, sites=sites, slow_namespaces=())
+
+
+class Play:
+    """It changes nothing: its ledger and its lines are its own."""
+
+    def __init__(self, view: View, catalog: Catalog, queued: Iterable[Key]) -> None:
+        """Only the `queued` jobs compete, and those that their endings wake."""
+        self.estimates: dict[Key, Estimate] = {}
+        self.reservations: list[Reservation] = []
+        self._began = view.now
+        self._view = replace(view, snapshot=_prompt(view.snapshot))
+        self._catalog = catalog
+        self._ledger = Ledger(catalog.scopes, self._view.snapshot.sites)
+        self._standings = front.standings(view)
+        self._memories = orders.remembered(view)
+        self._gated = GatedJobs(view)
+        self._lines: dict[JobLine, Contender | Wait] = {}
+        self._endings: list[tuple[float, int, Key, Allocation | None]] = []
+        self._numbers = count()
+        self._unknown: dict[Key, Allocation] = {}
+        """What never ends here."""
+        self._just_ended: tuple[Key, ...] = ()
+        self._in_doubt: dict[str, tuple[Key, ...]] = {}
+        """By Queue."""
+        self._kept_since: dict[Key, float] = {}
+        self._last_waits = Waits()
+        self._enter_what_runs()
+        for key in queued:
+            self._enter(key)
+
+    def run(self, wanted: Collection[Key], most_steps: int = 1_000_000) -> None:
+        """Until the `wanted` jobs have started, or nothing more is known to happen."""
+        left = {key for key in wanted if key not in self.estimates}
+        for _ in range(most_steps):
+            again = self._give_out_room(left)
+            if not left or not (again or self._advance()):
+                break
+        else:
+            return
+        for key in left:
+            self.estimates[key] = self._unknown_start(key)
+
+    def _enter_what_runs(self) -> None:
+        for _ in occupancy.count(self._view, self._ledger):
+            pass
+        for held in list(self._ledger.allocations):
+            self._ledger.remove(held)
+            end = ends.of(self._view, held)
+            if not held.idle:  # an idle runner takes a job or makes way for one, in moments either way
+                self._ledger.add(
+                    held := replace(held, workload=None, unborn_since=None, leaving=ends.is_stopping(held))
+                )
+                self._expect(held.holder if held.job is None else held.job.key, held, end)
+                if held.job:
+                    self.estimates[held.job.key] = Estimate(held.started_at or self._began, end)
+
+    def _expect(self, key: Key, held: Allocation, end: float | None) -> None:
+        if end is not None:
+            heapq.heappush(self._endings, (end, next(self._numbers), key, held))
+        elif held.claim:
+            self._unknown[key] = held
+
+    def _enter(self, key: Key) -> None:
+        entry = self._view.index.entries[key]
+        if (line := entry.line) is None or not self._gated.is_free(key):
+            return
+        if line not in self._lines:
+            request = sources.request(self._view, self._catalog, line.sample, line.likeness)
+            is_plain = isinstance(request, Wait) or not (request.via_runner or request.warm)
+            if isinstance(request, Request) and not is_plain:
+                request = replace(request, via_runner=frozenset(), warm=None)
+            self._lines[line] = request if isinstance(request, Wait) else Contender(line, request, [])
+        if isinstance(contender := self._lines[line], Contender):
+            insort(contender.places, entry.place)  # type: ignore[call-overload]
+
+    def _give_out_room(self, left: set[Key]) -> bool:
+        """Says whether it must be done again at the same moment."""
+        view, ledger = self._view, self._ledger
+        scheduler = Scheduler(view, ledger, self._standings)
+        contenders = [each for each in self._lines.values() if isinstance(each, Contender) and each.places]
+        self._last_waits = Walk(view, scheduler, orders.of(ledger, self._memories, view.now), depth=0).through(
+            contenders
+        )
+        schedule = scheduler.schedule
+        for turn in schedule.turns:
+            self._start(turn.job, turn.allocation, backfilled=turn.backfilled)
+            left.discard(turn.job.key)
+        for promise in schedule.promises:
+            ledger.remove(promise)
+        for victim in schedule.stopped:
+            if victim in ledger.allocations:
+                ledger.remove(victim)
+        self._remember(schedule)
+        return bool(schedule.stopped)
+
+    def _start(self, job: Job, held: Allocation, *, backfilled: bool) -> None:
+        now, entry = self._view.now, self._view.index.entries[job.key]
+        contender = self._lines[entry.line] if entry.line is not None else None
+        assert isinstance(contender, Contender) and isinstance(contender.places, list)
+        del contender.places[bisect_left(contender.places, entry.place)]
+        held.started_at = now
+        if job.key in self._kept_since:
+            self.reservations.append(Reservation(job.key, self._kept_since[job.key], now))
+        end = timing.end_of(self._view, job, now)
+        self._expect(job.key, held, end)
+        if doubted := self._in_doubt.get(held.queue):
+            self.estimates[job.key] = Estimate(unknown_jobs=doubted)
+        else:
+            self.estimates[job.key] = Estimate(now, end, backfilled, self._just_ended)
+
+    def _remember(self, schedule: Schedule) -> None:
+        now = self._view.now
+        for name, its_front in schedule.fronts.items():
+            usage, memory = self._ledger.queues[name], self._memories[name]
+            kept = its_front.protected.job.key if its_front.protected and its_front.reserved else None
+            self._memories[name] = orders.Memory(fair_share.recorded(usage, memory.teams, now), kept)
+            if kept:
+                self._kept_since.setdefault(kept, now)
+
+    def _advance(self) -> bool:
+        """To the next ending or deadline. False if there is none."""
+        waits = (*self._last_waits.rest.values(), *self._last_waits.front.values())
+        deadlines = [wait.until for wait in waits if wait.until and wait.until > self._view.now]
+        deadlines += [ending[0] for ending in self._endings[:1]]
+        now = min(filter(None, (*deadlines, self._gated.next)), default=None)
+        if now is None:
+            return False
+        self._view = replace(self._view, now=now)
+        ended = []
+        while self._endings and self._endings[0][0] <= now:
+            _, _, key, held = heapq.heappop(self._endings)
+            if held in self._ledger.allocations:
+                self._ledger.remove(held)
+                ended.append(key)
+        self._just_ended = tuple(ended)
+        self._note_doubt()
+        for key in self._gated.freed(ended, now):
+            self._enter(key)
+        for key, end in self._gated.take_ended():
+            self.estimates[key] = Estimate(self._began, end)
+        return True
+
+    def _note_doubt(self) -> None:
+        for name, usage in self._ledger.queues.items() if self._unknown else ():
+            unknown = {key: held for key, held in self._unknown.items() if held.queue == name}
+            share = sum(dominant_share(held.claim, usage.scope.budget) for held in unknown.values())
+            if share >= _DOUBTFUL_SHARE:
+                self._in_doubt.setdefault(name, tuple(unknown))
+
+    def _unknown_start(self, key: Key) -> Estimate:
+        key = self._gated.root_of(key)
+        if key in self._unknown:
+            return Estimate(unknown_jobs=(key,))
+        if known := self.estimates.get(key):
+            return Estimate(unknown_jobs=known.unknown_jobs or (key,), unknown_wait=known.unknown_wait)
+        entry = self._view.index.entries.get(key)
+        if entry is None or entry.line is None:
+            return Estimate(unknown_jobs=(key,))
+        contender = self._lines.get(entry.line)
+        wait = (
+            contender if isinstance(contender, Wait) else None if contender and self._gated.is_free(key) else entry.wait
+        )
+        wait = wait or self._last_waits.front.get(key) or self._last_waits.rest.get(entry.line) or entry.line.wait
+        wait = wait.exact if isinstance(wait, FarBack) else wait
+        in_the_way = wait.blockers if wait and not isinstance(wait, ForRoom) else ()
+        own_queue = (
+            other
+            for other, held in self._unknown.items()
+            if isinstance(contender, Contender) and held.queue == contender.request.scope.name
+        )
+        unknown = tuple(other for other in in_the_way if other in self._unknown) or (
+            tuple(own_queue) if wait is None or wait.line else ()
+        )
+        return Estimate(unknown_jobs=unknown, unknown_wait=None if unknown else wait)

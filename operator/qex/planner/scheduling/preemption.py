@@ -1,0 +1,75 @@
+"""Stops `preemptible` jobs for one of higher priority, but only if that really lets it start."""
+
+from qex.api.job import Job
+from qex.planner.capacity import teams
+from qex.planner.capacity.ledger import Allocation, Ledger
+from qex.planner.capacity.request import Request
+from qex.planner.capacity.room import Fit
+from qex.planner.decisions import Event
+from qex.planner.scheduling import ends, eviction
+from qex.planner.steps import Commit, Decisions
+from qex.planner.view import View
+from qex.planner.waits.base import named
+
+MOST_TIMES = 3
+
+Choice = tuple[list[Allocation], Fit]
+
+
+def candidates(ledger: Ledger) -> list[Allocation]:
+    return [
+        each
+        for each in ledger.allocations
+        if each.job and each.job.spec.preemptible and _may_be_stopped(each.job, each)
+    ]
+
+
+def _may_be_stopped(job: Job, held: Allocation) -> bool:
+    is_lost = held.workload and held.workload.lost_since
+    times = job.status.retries.preemption if job.status.retries else 0
+    return (
+        times < MOST_TIMES
+        and job.status.admission is not None
+        and held.unborn_since is None
+        and not (held.idle or is_lost)
+    )
+
+
+def choose(ledger: Ledger, preemptible: list[Allocation], request: Request, priority: int, now: float) -> Choice | None:
+    """The fewest victims, and of those the least work lost. Idle runners and what is stopping anyway cost nothing."""
+    scope = request.scope
+    lower = [
+        each
+        for each in preemptible
+        if each.job and each.queue == scope.name and scope.team(each.team).priority(each.job.spec.priority) < priority
+    ]
+    if not lower:
+        return None
+    free = [
+        each
+        for each in ledger.allocations
+        if ends.is_stopping(each) or (each.idle and not (each.promised or each.phantom))
+    ]
+    sizes = {each: teams.dominant_share(each.claim, scope.budget) for each in lower if each not in free}
+    lost = {each: size * (now - (each.started_at or now)) for each, size in sizes.items()}
+    cheapest, largest = sorted(lost, key=lost.__getitem__), sorted(lost, key=lambda each: (-sizes[each], lost[each]))
+    if (first := eviction.fewest(ledger, request, [*free, *cheapest], now)) is None:
+        return None
+
+    def cost(choice: Choice) -> tuple[int, float]:
+        victims = [each for each in choice[0] if each in lost]
+        return len(victims), sum(map(lost.__getitem__, victims))
+
+    if cost(first)[0] <= 1:
+        return first
+    alone = next(filter(None, (eviction.fewest(ledger, request, [*free, each], now) for each in cheapest)), None)
+    return min(filter(None, (alone, first, eviction.fewest(ledger, request, [*free, *largest], now))), key=cost)
+
+
+def stop(view: View, victim: Job, by: Job) -> Decisions:
+    """Its source stops it once this is stored."""
+    victim = view.latest(victim)
+    if (admission := victim.status.admission) and not admission.preempted_by:
+        name = named(by.key, victim.namespace)
+        event = Event(victim, "Preempted", f"Being stopped for job {name}, which has a higher priority.", warning=True)
+        yield Commit(victim.with_status(admission=admission.but(preempted_by=name)), event)

@@ -1,0 +1,22 @@
+"""Turns a schedule into decisions, beside the start of each job, which is its source's."""
+
+from qex.planner.pools import runners
+from qex.planner.scheduling import preemption
+from qex.planner.scheduling.scheduler import Schedule
+from qex.planner.steps import Decisions, Remember, SetStatus
+from qex.planner.view import View
+
+
+def make_way(view: View, schedule: Schedule) -> Decisions:
+    for victim, job in schedule.stopped.items():
+        yield from preemption.stop(view, victim.job, job) if victim.job else runners.retire(view, victim)
+
+
+def record(view: View, schedule: Schedule) -> Decisions:
+    for front in schedule.fronts.values():
+        yield from front.record()
+    started = {turn.request.scope.name for turn in schedule.turns if not turn.request.via_runner}
+    for name in started:
+        yield SetStatus(view.snapshot.queues["", name], last_start_at=int(view.now))
+    if started:
+        yield Remember(idle_since={name: since for name, since in view.carry.idle_since.items() if name not in started})

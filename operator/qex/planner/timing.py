@@ -1,0 +1,46 @@
+"""How long a job will run: by its history, else its `expectedRunTime`, else its timeout. Else that is unknown."""
+
+from statistics import median
+
+from qex.api.job import Job
+from qex.api.job_status import Prediction
+from qex.planner.view import View
+
+_OVERRUN = 0.25
+"""A job that has outlived all that is known of it is given this share of its time so far again."""
+_LEAST_OVERRUN = 1
+
+
+def timeout_of(view: View, job: Job) -> float | None:
+    return job.spec.timeout if job.spec.timeout is not None else view.defaults(job).timeout
+
+
+def _times(view: View, job: Job) -> tuple[float, ...]:
+    past = view.snapshot.history.get((job.namespace, job.spec.lineage))
+    return past.times if past else ()
+
+
+def predict(view: View, job: Job) -> Prediction | None:
+    past, timeout = view.snapshot.history.get((job.namespace, job.spec.lineage)), timeout_of(view, job)
+    if past and (learned := past.run_time):
+        if timeout and timeout < learned.longest:
+            return learned.but(likely=min(learned.likely, timeout), longest=timeout)
+        return learned
+    if (told := job.status.prediction) and told.basis == "History":
+        return told  # not everyone who plans can read the history
+    if expected := job.spec.expected_run_time:
+        expected = min(expected, timeout or expected)
+        return Prediction(likely=expected, longest=expected, basis="ExpectedRunTime")
+    return Prediction(likely=timeout, longest=timeout, basis="Timeout") if timeout else None
+
+
+def end_of(view: View, job: Job, started_at: float, *, cautious: bool = False) -> float | None:
+    """Always after now. One that has outlived its prediction is predicted again, from the runs that took longer."""
+    if (prediction := predict(view, job)) is None:
+        return None
+    elapsed, length = view.now - started_at, prediction.longest if cautious else prediction.likely
+    if length <= elapsed:
+        longer = [time for time in (*_times(view, job), prediction.longest) if time > elapsed]
+        length = (max if cautious else median)(longer) if longer else elapsed * (1 + _OVERRUN)
+        length = max(min(length, timeout_of(view, job) or length), elapsed + _LEAST_OVERRUN)
+    return started_at + length
