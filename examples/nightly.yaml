@@ -49,6 +49,7 @@ rules:
   - {apiGroups: [qex.dev], resources: [qexjobs], verbs: [create, get, list, watch, delete]}
   # For the last lines of a job that fails.
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [qex.dev], resources: [logtails], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

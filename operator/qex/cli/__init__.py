@@ -26,6 +26,7 @@ SECTIONS = {
     "Hold and release": {
         "pause": ("commands.pause", "Pause a Queue or Pool, or hold a lock."),
         "resume": ("commands.pause", "Lift a pause or hold."),
+        "approve": ("commands.approve", "Let a job go that waits for an approval."),
         "acknowledge": ("commands.releases", "Say that a release is out."),
         "land": ("commands.releases", "Say where a job's work landed."),
     },

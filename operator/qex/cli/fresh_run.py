@@ -54,3 +54,8 @@ def _check_links(written: dict[str, Raw], source: str) -> None:
             if (writer := reader["job"]) not in needs:
                 fix = "Add it there" if writer in written else f"The file has no such job, only {', '.join(written)}"
                 raise bad_input(f"{source}: job {name}, {path}.job: {writer} is not in its needs. {fix}.")
+            if writer in written and "matrix" in written[writer]["spec"]:
+                raise bad_input(
+                    f"{source}: job {name}, {path}.job: {writer} is a matrix, which has no outputs."
+                    " Pass its results through the workspace."
+                )

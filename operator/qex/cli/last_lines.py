@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from rich.text import Text
 
 from qex.cli.failures import Failure
-from qex.cli.log_sources import latest_attempt, output_of
+from qex.cli.log_sources import attempts_of, output_of
 from qex.cli.session import Session, note
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
@@ -19,9 +19,9 @@ _PATIENCE = 10
 async def show_last_lines(session: Session, job: Raw) -> None:
     """A log that cannot be read is left out: the job's result stands without it."""
     data = b""
-    if attempt := latest_attempt(job, follow=False):
+    if attempts := attempts_of(job):
         with suppress(Failure, ApiError, TimeoutError):
-            async with asyncio.timeout(_PATIENCE), aclosing(output_of(session.kube, attempt, _LINES)) as output:
+            async with asyncio.timeout(_PATIENCE), aclosing(output_of(session.kube, attempts[-1], _LINES)) as output:
                 async for chunk in output:
                     data = (data + chunk)[-_MOST_BYTES:]
     if data.strip():

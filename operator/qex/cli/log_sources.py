@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Literal
 
-from qex.api.names import JOB_CONTAINER
+from qex.api import log_tail
+from qex.api.names import API_VERSION, JOB_CONTAINER
 from qex.cli.failures import Exit, Failure
 from qex.client import facts
 from qex.client.watching import Outage
-from qex.kube.client import PODS, ApiError, Kube, Raw
+from qex.kube.client import PODS, ApiError, Endpoint, Kube, Raw
 
 _CHUNK = 2**16
 _FILE_POLL = 0.1
+_LOG_TAILS = Endpoint(API_VERSION, log_tail.PLURAL)
 
 Output = AsyncGenerator[bytes, None]
 
@@ -30,6 +32,8 @@ class Attempt:
     log_file: str | None
     follow: bool
     """It is cleared when the attempt ends."""
+    only_the_end: bool = False
+    """It is set if the Pod turns out to be gone, and what is read is the operator's copy of its last lines."""
 
 
 def latest_attempt(job: Raw, *, follow: bool) -> Attempt | None:
@@ -38,6 +42,18 @@ def latest_attempt(job: Raw, *, follow: bool) -> Attempt | None:
         return None
     place = admission["backend"], admission.get("machine"), status.get("logFile")
     return Attempt(job["metadata"]["namespace"], admission["runner"], status.get("attempts", 1), *place, follow)
+
+
+def attempts_of(job: Raw) -> list[Attempt]:
+    """Those whose logs can still be found, the earliest first."""
+    namespace, latest = job["metadata"]["namespace"], latest_attempt(job, follow=False)
+    earlier = [
+        Attempt(
+            namespace, each["runner"], each["number"], each["backend"], each.get("machine"), each.get("logFile"), False
+        )
+        for each in facts.status_of(job).get("earlierAttempts", ())
+    ]
+    return [*earlier, latest] if latest else earlier
 
 
 def output_of(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
@@ -62,10 +78,15 @@ async def _pod(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
             return
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND:
-                raise Failure(Exit.FAILED, f"Pod {attempt.runner} is gone, and its log with it.") from error
+                break
             if not following:
                 raise
             await outage.sit_out(error)
+    kept = None if shown else await kube.find(_LOG_TAILS.path(attempt.namespace, attempt.runner))
+    if not kept:
+        raise Failure(Exit.FAILED, f"Pod {attempt.runner} is gone, and its log with it.")
+    attempt.only_the_end = True
+    yield b"".join(deque(kept.get("text", "").encode().splitlines(keepends=True), maxlen=tail))
 
 
 async def _file(attempt: Attempt, tail: int | None) -> Output:

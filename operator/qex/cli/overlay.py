@@ -54,7 +54,12 @@ def _promise(spec: Raw, field: str, value: object) -> str | None:
     if field in _RETRIES and value != 0:
         decisive = field if field in spec else "retries"
         return f"{decisive}: 0" if spec.get(decisive) == 0 else None
-    return f"{field}: never" if field == "ttlAfterFinished" and spec.get(field) == NEVER != value else None
+    if field == "preemptible" and spec.get("retries") == 0:
+        return "retries: 0"
+    if field in ("ttlAfterFinished", "ttlAfterFailed") and value != NEVER:
+        decisive = field if field in spec else "ttlAfterFinished"
+        return f"{decisive}: {NEVER}" if spec.get(decisive) == NEVER else None
+    return None
 
 
 def _merged(field: str, old: Any, value: Any) -> tuple[Any, list[str]]:

@@ -2,28 +2,25 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePath
 from typing import Any
 
+from qex.api import placeholders
 from qex.cli.failures import bad_input
 from qex.client.marks import PARAM_PREFIX
 from qex.kube.client import Raw
 
-_NAME = r"[A-Za-z_][A-Za-z0-9_-]*"
-_PLACEHOLDER = re.compile(r"\$\{\{\s*(.*?)\s*\}\}|\$\{\{\s*((?:params|matrix)\b\S*)")
-_SHELLS = {"sh", "ash", "bash", "dash", "ksh", "zsh"}
 _EXPANDED_BY_KUBERNETES = re.compile(r"podTemplate\..*\.(command\[\d+\]|args\[\d+\]|env\[\d+\]\.value)")
 
 
 def variable(name: str) -> str:
-    return PARAM_PREFIX + name.upper().replace("-", "_")
+    return placeholders.variable(PARAM_PREFIX, name)
 
 
 def parse(pairs: Iterable[str]) -> dict[str, str]:
     params: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
-        if not equals or not re.fullmatch(_NAME, name):
+        if not equals or not re.fullmatch(placeholders.NAME, name):
             raise bad_input(f"--param takes NAME=VALUE, with a name such as branch or dry_run. {pair!r} is not that.")
         if twin := next((other for other in params if other != name and variable(other) == variable(name)), None):
             raise bad_input(f"--param {twin} and {name} would both set ${variable(name)}. Rename one.")
@@ -51,18 +48,14 @@ class _Filler:
         self._params = params
         self._what = what
         self._has_matrix = "matrix" in spec
-        self._code = {"script", *_shell_code(spec)}
+        self._code = placeholders.code_paths(spec)
         # The operator would take it for a placeholder of the file's.
         for name, value in params.items() if self._has_matrix else ():
-            if re.search(r"\$\{\{", value):
+            if "${{" in value:
                 raise bad_input(f"{what} has a matrix, so --param {name} cannot hold ${{{{. Leave that out.")
 
     def fill(self, value: Any, path: str) -> Any:
-        if isinstance(value, dict):
-            return {key: self.fill(each, f"{path}.{key}") for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.fill(each, f"{path}[{index}]") for index, each in enumerate(value)]
-        return _PLACEHOLDER.sub(lambda match: self._text(match, path), value) if isinstance(value, str) else value
+        return placeholders.replaced(value, path, self._text)
 
     def _text(self, match: re.Match[str], path: str) -> str:
         scope, _, name = (match[1] or match[2] or "").partition(".")
@@ -78,7 +71,7 @@ class _Filler:
                     f"{place} is unknown. There are only ${{{{ params.NAME }}}} and ${{{{ matrix.NAME }}}}."
                 )
             return match[0]
-        if not re.fullmatch(_NAME, name):
+        if not re.fullmatch(placeholders.NAME, name):
             raise bad_input(f"{place} is not a parameter's name. There are no expressions: write params.NAME alone.")
         if path in self._code:
             raise bad_input(f'{place} would make a value into code. Write "${variable(name)}", which holds the same.')
@@ -88,15 +81,3 @@ class _Filler:
             given = f" Given: {', '.join(self._params)}." if self._params else ""
             raise bad_input(f"{place} has no value. Add --param {name}=VALUE.{given}")
         return self._params[name]
-
-
-def _shell_code(spec: Raw) -> list[str]:
-    """The path of the word that follows a shell's -c, which is a script by another name."""
-    fields = [field for field in ("command", "args") if isinstance(spec.get(field), list)]
-    in_shell = has_flag = False
-    for path, word in ((f"{field}[{at}]", str(word)) for field in fields for at, word in enumerate(spec[field])):
-        if has_flag and not word.startswith("-"):
-            return [path]
-        has_flag = has_flag or (in_shell and bool(re.fullmatch("-[a-z]*c[a-z]*", word)))
-        in_shell = in_shell or PurePath(word).name in _SHELLS
-    return []

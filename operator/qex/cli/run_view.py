@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from qex.api.reasons import ACTIVE, FINAL, Phase
+from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
 from qex.cli import rows, wording
 from qex.cli.page import Page, Part
 from qex.client import facts, marks
@@ -34,7 +34,12 @@ def took(run: Run, now: float) -> str:
 
 
 def about(run: Run) -> str:
-    return " ".join(f"{key}={value}" for key, value in (run.params | run.labels).items())
+    """Labels first: they are short, and made for telling runs apart."""
+    return pairs(run.labels | {key: value for key, value in run.params.items() if key not in run.labels})
+
+
+def pairs(values: Raw) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
 
 
 def gist(run: Run) -> str:
@@ -82,11 +87,11 @@ def _dullness(job: Raw) -> int:
 
 
 def _row(job: Raw, name: str, now: float) -> list[Part]:
-    status, values = facts.status_of(job), " ".join(f"{key}={each}" for key, each in marks.matrix_values(job).items())
+    status, values = facts.status_of(job), pairs(marks.matrix_values(job))
     # That a job runs or exited with 0 needs no sentence.
     message = (
         ""
-        if status.get("reason") in ("Completed", "Started") and "matrix" not in job["spec"]
+        if status.get("reason") in (Reason.COMPLETED, Reason.STARTED) and "matrix" not in job["spec"]
         else status.get("message", "")
     )
     return [

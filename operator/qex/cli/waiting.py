@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, aclosing, suppress
 
-from qex.api.reasons import FINAL, Phase
+from qex.api.reasons import FINAL, Phase, Reason
 from qex.cli import progress, rows, run_view, wording
 from qex.cli.failures import Exit
 from qex.cli.last_lines import show_last_lines
@@ -40,7 +40,7 @@ def exit_code(runs: list[Run], named: list[Raw], *, passthrough: bool) -> int:
             return Exit.NOT_FOUND
         # A run may leave a job out by `when`, but whoever asks for that very job must learn that it did not run.
         return Exit.SKIPPED if any(facts.phase_of(job) == Phase.SKIPPED for job in named) else Exit.OK
-    if facts.reason_of(failure) == "Superseded":
+    if facts.reason_of(failure) == Reason.SUPERSEDED:
         return Exit.SUPERSEDED
     code, own = _CODES[facts.phase_of(failure)], facts.status_of(failure).get("exitCode") or 0
     return own if passthrough and code is Exit.FAILED and 0 < own < 256 else code

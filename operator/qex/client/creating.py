@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from qex.api.names import API_VERSION, RELEASED_FOR_TARGET_PREFIX
+from qex.api.names import API_VERSION, FORCE_ANNOTATION, RELEASED_FOR_TARGET_PREFIX, WORKSPACE_ATTEMPT_ANNOTATION
 from qex.client import marks
 from qex.client.endpoints import JOBS
 from qex.kube.client import ApiError, Kube, Raw
@@ -14,8 +14,11 @@ _SET_BY_THE_SERVER = {"uid", "resourceVersion", "creationTimestamp", "generation
 _OF_AN_EARLIER_RUN = (
     "kubectl.kubernetes.io/last-applied-configuration",
     RELEASED_FOR_TARGET_PREFIX,
-    *(marks.RERUN_OF, marks.RUN_ATTEMPT, marks.WORKSPACE_ATTEMPT, marks.RUN_SUBMITTED, marks.RUN_ORDER),
-    *(marks.FORCE, marks.KEPT),
+    marks.RERUN_OF,
+    marks.RUN_ATTEMPT,
+    marks.KEPT,
+    WORKSPACE_ATTEMPT_ANNOTATION,
+    FORCE_ANNOTATION,
 )
 
 

@@ -1,12 +1,12 @@
 """What a stored job says of itself. Jobs stay plain dicts, so that 10,000 of them are quick."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
-from qex.api.durations import NEVER, format_time, parse_time
-from qex.api.reasons import ACTIVE, FINAL, Reason
-from qex.client import marks
+from qex.api.durations import NEVER, parse_time
+from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
 from qex.kube.client import Raw
+
+_FAILURES = (Phase.FAILED, Phase.OUT_OF_MEMORY, Phase.TIMED_OUT, Phase.EXPIRED)
 
 
 def status_of(job: Raw) -> Raw:
@@ -22,7 +22,7 @@ def reason_of(job: Raw) -> str | None:
 
 
 def awaits_approval(job: Raw) -> bool:
-    return reason_of(job) == "Approval"
+    return reason_of(job) == Reason.APPROVAL
 
 
 def took_a_result(job: Raw) -> bool:
@@ -34,7 +34,9 @@ def queue_of(job: Raw) -> str:
 
 
 def is_kept(job: Raw) -> bool:
-    return bool(job["spec"].get("ttlAfterFinished") == NEVER)
+    spec = job["spec"]
+    field = "ttlAfterFailed" if "ttlAfterFailed" in spec and phase_of(job) in _FAILURES else "ttlAfterFinished"
+    return bool(spec.get(field) == NEVER)
 
 
 def submitted(job: Raw) -> tuple[str, int]:
@@ -43,10 +45,9 @@ def submitted(job: Raw) -> tuple[str, int]:
 
 
 def run_submitted(job: Raw) -> tuple[str, int]:
-    """The same, but for a rerun it is that of the first attempt."""
-    if first := marks.annotation(job, marks.RUN_SUBMITTED):
-        with suppress(ValueError):
-            return format_time(parse_time(first)), marks.number(job, marks.RUN_ORDER)
+    """When its run was, if the operator has noted that. A rerun is as old as the first attempt."""
+    if run := status_of(job).get("run"):
+        return run["submitted"], run["order"]
     return submitted(job)
 
 

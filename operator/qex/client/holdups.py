@@ -12,7 +12,7 @@ from qex.kube.mirror import key_of
 
 def worst(jobs: Iterable[Raw], most: int) -> list[tuple[Raw, int]]:
     """Jobs that wait for no other, with how many wait for them, directly or not."""
-    live = {key_of(job): job for job in sorted(jobs, key=facts.submitted) if facts.phase_of(job) not in FINAL}
+    live = {key_of(job): job for job in sorted(jobs, key=facts.run_submitted) if facts.phase_of(job) not in FINAL}
     behind: defaultdict[Key, list[Key]] = defaultdict(list)
     for waiter, awaited in _waits(live):
         behind[awaited].append(waiter)
@@ -37,7 +37,7 @@ def _waits(live: dict[Key, Raw]) -> Iterator[tuple[Key, Key]]:
         awaited = [(key[0], name) for name in names]
         if status.get("reason") == Reason.LOCK:
             awaited += [holder for lock in spec.get("locks", ()) for holder in holders[key[0], lock]]
-        if status.get("reason") == "InOrder":
+        if status.get("reason") == Reason.IN_ORDER:
             awaited.append(first_in_order[key[0], spec.get("inOrder", "")])
         yield from ((key, other) for other in awaited if other in live and other != key)
 

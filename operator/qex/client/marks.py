@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from qex.api.names import GROUP
+from qex.api.names import GROUP, MATRIX_PARENT_LABEL, MATRIX_VALUES_ANNOTATION
 from qex.kube.client import Raw
 
 BATCH = f"{GROUP}/batch"
@@ -11,14 +11,8 @@ BATCH = f"{GROUP}/batch"
 RERUN_OF = f"{GROUP}/rerun-of"
 """The job of the first attempt."""
 RUN_ATTEMPT = f"{GROUP}/run-attempt"
-WORKSPACE_ATTEMPT = f"{GROUP}/workspace-attempt"
-RUN_SUBMITTED = f"{GROUP}/run-submitted"
-RUN_ORDER = f"{GROUP}/run-order"
-FORCE = f"{GROUP}/force"
 KEPT = f"{GROUP}/kept"
 """How many entries at the end of `matrix.exclude` stand for jobs that succeeded in an earlier attempt."""
-MATRIX_PARENT = f"{GROUP}/matrix-parent"
-MATRIX_VALUES = f"{GROUP}/matrix"
 
 PARAM_PREFIX = "QEX_PARAM_"
 
@@ -42,13 +36,13 @@ def run_attempt(job: Raw) -> int:
 
 
 def parent_of(job: Raw) -> str | None:
-    parent: str | None = job["metadata"].get("labels", {}).get(MATRIX_PARENT)
+    parent: str | None = job["metadata"].get("labels", {}).get(MATRIX_PARENT_LABEL)
     return parent
 
 
 def matrix_values(job: Raw) -> Raw:
     with suppress(ValueError):
-        if isinstance(values := json.loads(annotation(job, MATRIX_VALUES)), dict):
+        if isinstance(values := json.loads(annotation(job, MATRIX_VALUES_ANNOTATION)), dict):
             return values
     return {}
 

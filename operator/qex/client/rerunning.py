@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from qex.api.names import FORCE_ANNOTATION, WORKSPACE_ATTEMPT_ANNOTATION
 from qex.api.reasons import FINAL, Phase
 from qex.client import creating, facts, links, marks
 from qex.client.endpoints import JOBS
@@ -38,18 +39,15 @@ def next_attempt(run: Run, *, failed: bool, force: bool = False) -> list[Raw]:
     if not again:
         raise Refusal(f"No job of run {run.name} has failed. Leave --failed out to run it all again.")
 
-    attempt, (submitted, order) = run.attempt + 1, run.submitted
-    workspace = max(marks.number(job, marks.WORKSPACE_ATTEMPT, 1) for job in run.stages) if failed else attempt
-    common = {marks.RUN_ATTEMPT: attempt, marks.WORKSPACE_ATTEMPT: workspace}
-    common_text = {key: str(value) for key, value in common.items()}
-    common_text |= {marks.RUN_SUBMITTED: submitted, marks.RUN_ORDER: str(order)} | (
-        {marks.FORCE: "true"} if force else {}
-    )
+    attempt = run.attempt + 1
+    workspace = max(marks.number(job, WORKSPACE_ATTEMPT_ANNOTATION, 1) for job in run.stages) if failed else attempt
+    common = {marks.RUN_ATTEMPT: str(attempt)} | ({FORCE_ANNOTATION: "true"} if force else {})
+    common |= {WORKSPACE_ATTEMPT_ANNOTATION: str(workspace)} if workspace > 1 else {}
     names = {key_of(job)[1]: _name(marks.first_name(job), attempt) for job in again}
     manifests = []
     for job in again:
         spec = {key: value for key, value in links.renamed(job["spec"], names).items() if key not in _NOT_REPEATED}
-        annotations = common_text | {marks.RERUN_OF: marks.first_name(job)}
+        annotations = common | {marks.RERUN_OF: marks.first_name(job)}
         if "approval" in spec:
             spec["approval"] = {key: value for key, value in spec["approval"].items() if key == "message"}
         if "matrix" in spec:
@@ -92,12 +90,23 @@ def _refuse_lost_links(jobs: list[Raw], others: list[Raw]) -> None:
 
 
 def _refuse_going_back(run: Run, jobs: list[Raw], others: Iterable[Raw]) -> None:
-    lines, submitted = {job["spec"].get("inOrder") for job in jobs} - {None}, run.submitted
+    """The operator would cancel such a job as Superseded, but only after the rest had run for nothing."""
+    lines, groups = {job["spec"].get("inOrder") for job in jobs} - {None}, set(map(_group_of, jobs)) - {None}
+    submitted = run.submitted
     for other in others:
-        spec, has_run = other["spec"], "startedAt" in facts.status_of(other)
-        is_newer = spec.get("pipeline") != run.name and facts.run_submitted(other) > submitted
-        if spec.get("inOrder") in lines and has_run and is_newer:
+        spec = other["spec"]
+        if spec.get("pipeline") == run.name or facts.run_submitted(other) < submitted:
+            continue
+        newer = f"Job {key_of(other)[1]} is newer than run {run.name}"
+        if spec.get("inOrder") in lines and "startedAt" in facts.status_of(other):
             raise Refusal(
-                f"Job {key_of(other)[1]} is newer, and has run with inOrder: {spec['inOrder']}. A rerun of {run.name}"
-                " would put older work over it. If that is what you want, add --force."
+                f"{newer}, and has run with inOrder: {spec['inOrder']}. A rerun would put older work over it."
+                " If that is what you want, add --force."
             )
+        if _group_of(other) in groups:
+            raise Refusal(f"{newer}, and supersedes it in group {_group_of(other)}. To rerun it anyway, add --force.")
+
+
+def _group_of(job: Raw) -> str | None:
+    group: str | None = job["spec"].get("supersede", {}).get("group")
+    return group

@@ -34,16 +34,16 @@ def first_failure(jobs: Iterable[Raw]) -> Raw | None:
     """Of the jobs that have ended, the one that spoilt the result. A skip by `when` spoils nothing."""
 
     def rank(job: Raw) -> tuple[bool, bool, float, bool]:
-        # A skip follows from a failure, and a matrix ends as its jobs did, whatever the clocks say.
+        # A skip follows from a failure, as does a matrix's end or its `failFast`, whatever the clocks say.
         phase = facts.phase_of(job)
-        follows = "matrix" in job["spec"] and phase != Phase.CANCELLED
+        follows = facts.reason_of(job) in (Reason.MATRIX_FAILED, Reason.FAIL_FAST)
         return phase == Phase.SKIPPED, follows, facts.finished_at(job), phase == Phase.CANCELLED
 
     return min((job for job in jobs if facts.phase_of(job) in FINAL and not ended_well(job)), key=rank, default=None)
 
 
 def ended_well(job: Raw) -> bool:
-    return facts.phase_of(job) == Phase.SUCCEEDED or facts.reason_of(job) == "ConditionFalse"
+    return facts.phase_of(job) == Phase.SUCCEEDED or facts.reason_of(job) == Reason.CONDITION_FALSE
 
 
 @dataclass(frozen=True)
@@ -98,11 +98,11 @@ class Run:
 
     @cached_property
     def failure(self) -> Raw | None:
-        # A failed job of a matrix tells more than its parent, unless the parent was stopped from outside.
-        first = first_failure(self.stages)
-        if first and facts.phase_of(first) != Phase.CANCELLED:
-            return first_failure(self.children(first)) or first
-        return first or first_failure(self.jobs)
+        """The first. A matrix's job stands for its matrix, unless it was cancelled along with it."""
+        stopped = {key_of(job)[1] for job in self.stages if facts.phase_of(job) == Phase.CANCELLED}
+        return first_failure(
+            job for job in self.jobs if marks.parent_of(job) not in stopped or facts.phase_of(job) != Phase.CANCELLED
+        )
 
     def missing(self, *, even_if_succeeded: bool = False) -> int:
         """How many submitted jobs are gone, other than those that a later job has recorded as succeeded."""
@@ -110,13 +110,16 @@ class Run:
         for job in self.stages:
             if batch := re.fullmatch(r"(\w+)/(\d{1,9})", marks.annotation(job, marks.BATCH), re.ASCII):
                 links = () if even_if_succeeded else facts.status_of(job).get("dependencies", ())
-                names = [marks.first_name(job), *(each["name"] for each in links if each.get("phase") == "Succeeded")]
+                names = [
+                    marks.first_name(job),
+                    *(each["name"] for each in links if each.get("phase") == Phase.SUCCEEDED),
+                ]
                 known[batch[1], int(batch[2])].update(name for name in names if name.endswith(f"-{batch[1]}"))
         return sum(max(size - len(names), 0) for (_, size), names in known.items())
 
     @cached_property
     def state(self) -> State:
-        if self.failure and facts.reason_of(self.failure) == "Superseded":
+        if self.failure and facts.reason_of(self.failure) == Reason.SUPERSEDED:
             spoilt = State.SUPERSEDED
         else:
             spoilt = (

@@ -6,8 +6,9 @@ import json
 import pytest
 
 from qex.api.durations import format_time
+from qex.api.names import MATRIX_PARENT_LABEL, MATRIX_VALUES_ANNOTATION
 from qex.cli.waiting import exit_code
-from qex.client import holdups, marks
+from qex.client import holdups
 from qex.client.errors import Refusal
 from qex.client.rerunning import next_attempt
 from qex.client.runs import runs_among
@@ -29,8 +30,8 @@ def job(name, state, **spec):
 
 def shard(parent, number, state):
     child = job(f"{parent}-{number}", state)
-    child["metadata"]["labels"] = {marks.MATRIX_PARENT: parent}
-    child["metadata"]["annotations"] = {marks.MATRIX_VALUES: json.dumps({"shard": number})}
+    child["metadata"]["labels"] = {MATRIX_PARENT_LABEL: parent}
+    child["metadata"]["annotations"] = {MATRIX_VALUES_ANNOTATION: json.dumps({"shard": number})}
     return child
 
 
@@ -71,7 +72,7 @@ def failed_run():
     return run_of(
         job("build", "Succeeded", dedupeKey="k"),
         job("docs", "Skipped/ConditionFalse", needs=["build"]),
-        job("test", "Failed", needs=["build"], matrix=matrix),
+        job("test", "Failed/MatrixFailed", needs=["build"], matrix=matrix),
         *(shard("test", number, state) for number, state in enumerate(["Succeeded", "Failed", "Cancelled"])),
         job("ship", "Skipped", needs=["build", "test"], cancel=True),
         job("tidy", "Succeeded", after=["ship"]),

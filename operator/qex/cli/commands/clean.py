@@ -1,6 +1,7 @@
 """`qex clean`."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 from http import HTTPStatus
 
 import click
@@ -10,7 +11,7 @@ from qex.api.reasons import FINAL, Answer
 from qex.cli import documents, options, wording
 from qex.cli.selection import select
 from qex.cli.session import Session, at_once, connected, note
-from qex.client import facts, links
+from qex.client import facts, links, marks
 from qex.client.endpoints import JOBS
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
@@ -62,9 +63,13 @@ async def clean(
             if key in needed:
                 note(f"{session.shown(*key)} stays: {needed[key]}.")
             elif facts.is_kept(job) and not (selection and key in selection.names):
-                note(f"{session.shown(*key)} stays: it has ttlAfterFinished: never. Name it to delete it.")
+                note(f"{session.shown(*key)} stays: it is to be kept for ever. Name it to delete it.")
             else:
                 doomed.append(job)
+
+    for job in last_in_order(jobs, doomed):
+        doomed.remove(job)
+        note(f"{session.shown(*key_of(job))} stays: it keeps an older run with its inOrder from being rerun unawares.")
 
     for start in range(0, len(doomed), _AT_ONCE):
         batch = doomed[start : start + _AT_ONCE]
@@ -78,11 +83,17 @@ async def clean(
         note(f"{'Would delete' if dry_run else 'Deleted'} {wording.counted(len(doomed), 'finished job')}.")
 
 
-def still_needed(jobs: Iterable[Raw]) -> dict[Key, str]:
+def still_needed(jobs: Sequence[Raw]) -> dict[Key, str]:
     """The jobs whose deletion would change what happens next, and why."""
     needed = {}
+    live = [job for job in jobs if facts.phase_of(job) not in FINAL]
+    live_keys, live_runs = set(map(key_of, live)), {(key_of(job)[0], job["spec"].get("pipeline")) for job in live}
     for job in jobs:
         (namespace, name), status = key_of(job), facts.status_of(job)
+        if (namespace, parent := marks.parent_of(job)) in live_keys:
+            needed[namespace, name] = f"its matrix {parent} has not ended"
+        if "workspace" in job["spec"] and (namespace, job["spec"].get("pipeline")) in live_runs:
+            needed[namespace, name] = "its run has not ended, and may need the workspace"
         if status.get("notify"):
             needed[namespace, name] = "the Queue's onStop has not been told of it yet"
         if status.get("phase") in FINAL:
@@ -95,6 +106,21 @@ def still_needed(jobs: Iterable[Raw]) -> dict[Key, str]:
             if row.get("dependency") and row["answer"] != Answer.RELEASED:
                 needed[namespace, row["dependency"]] = f"job {name} awaits the release of its work"
     return needed
+
+
+def last_in_order(jobs: Sequence[Raw], doomed: Sequence[Raw]) -> list[Raw]:
+    """Those of `doomed` that are the newest of their `inOrder` to have run, while an older one is left to rerun."""
+    going, lines = set(map(key_of, doomed)), defaultdict(list)
+    for job in sorted(jobs, key=facts.run_submitted):
+        if "inOrder" in job["spec"]:
+            lines[key_of(job)[0], job["spec"]["inOrder"]].append(job)
+    last = []
+    for line in lines.values():
+        while line and "startedAt" not in facts.status_of(line[-1]):
+            line.pop()
+        if line and key_of(line[-1]) in going and not going.issuperset(map(key_of, line)):
+            last.append(line[-1])
+    return last
 
 
 async def _delete(session: Session, job: Raw) -> None:

@@ -5,10 +5,11 @@ from contextlib import aclosing
 
 import click
 
+from qex.api.names import MATRIX_PARENT_LABEL
 from qex.api.reasons import ACTIVE, FINAL
 from qex.cli import options
-from qex.cli.failures import Exit, Failure
-from qex.cli.log_sources import Attempt, latest_attempt, output_of
+from qex.cli.failures import Exit, Failure, bad_input
+from qex.cli.log_sources import Attempt, attempts_of, latest_attempt, output_of
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection, select
 from qex.cli.session import Session, at_once, connected, note
@@ -27,12 +28,22 @@ _LONGEST_LINE = 2**20
 @options.pipeline
 @click.option("--follow", "-f", is_flag=True, help="Wait for the start, and follow every attempt to the end.")
 @click.option("--tail", type=click.IntRange(0), metavar="N", help="Begin with the last N lines.")
+@click.option("--attempt", type=click.IntRange(1), metavar="N", help="That attempt of one job, counted from 1.")
 @options.all_namespaces
 @connected
-async def logs(session: Session, names: tuple[str, ...], pipeline: str | None, follow: bool, tail: int | None) -> int:
+async def logs(
+    session: Session, names: tuple[str, ...], pipeline: str | None, follow: bool, tail: int | None, attempt: int | None
+) -> int:
     """Print what a job's latest attempt has written. For a run or a matrix, each line begins with its job's name."""
     selection = await select(session, names, pipeline)
     jobs = await _with_their_matrices(session, selection)
+    if attempt is not None:
+        if follow:
+            raise bad_input("-f follows every attempt from the latest on. Leave out either -f or --attempt.")
+        if len(jobs) > 1:
+            raise bad_input(f"--attempt is for one job. Name one, such as {key_of(jobs[-1])[1]}.")
+        await _print(session, _attempt_of(jobs[0], attempt), tail)
+        return Exit.OK
     labelled = len(jobs) > 1 or any("matrix" in job["spec"] for job in jobs)
     readers = {job["metadata"]["uid"]: Reader(session, job, tail, labelled=labelled) for job in jobs}
     for job in jobs:
@@ -41,12 +52,20 @@ async def logs(session: Session, names: tuple[str, ...], pipeline: str | None, f
     return int(max(codes))
 
 
+def _attempt_of(job: Raw, number: int) -> Attempt:
+    attempts = {each.number: each for each in attempts_of(job)}
+    if number not in attempts:
+        known = f"Choose from: {', '.join(map(str, attempts))}." if attempts else "It has not started."
+        raise Failure(Exit.NOT_FOUND, f"Job {key_of(job)[1]} has no log of attempt {number}. {known}")
+    return attempts[number]
+
+
 async def _with_their_matrices(session: Session, selection: Selection) -> list[Raw]:
     """The jobs that are named, and those that count in each run."""
     named = [job for key, job in selection.jobs.items() if key in selection.names]
     jobs = [job for run in runs_among(filter(selection.has_in_a_run, selection.jobs.values())) for job in run.jobs]
     for namespace, name in (key_of(job) for job in named if "matrix" in job["spec"]):
-        jobs += await session.kube.items(JOBS.path(namespace), labelSelector=f"{marks.MATRIX_PARENT}={name}")
+        jobs += await session.kube.items(JOBS.path(namespace), labelSelector=f"{MATRIX_PARENT_LABEL}={name}")
     return sorted({key_of(job): job for job in (*named, *jobs)}.values(), key=facts.submitted)
 
 
@@ -80,7 +99,7 @@ class Reader:
 
     def __init__(self, session: Session, job: Raw, tail: int | None, *, labelled: bool) -> None:
         self.over = False
-        self._kube = session.kube
+        self._session = session
         self.job = job
         self._name = session.shown(*key_of(job))
         self._tail = tail
@@ -99,6 +118,9 @@ class Reader:
         if is_new and (attempt := latest_attempt(job, follow=runs)):
             self._latest = attempt
             self._attempts.put_nowait(self._latest)
+        elif (not follow or phase in FINAL) and self._latest is None and (earlier := attempts_of(job)):
+            self._latest = earlier[-1]  # the latest admission has not started
+            self._attempts.put_nowait(self._latest)
         if not follow or phase in FINAL or "github" in job["spec"]:
             self.over = True
             self._attempts.put_nowait(None)
@@ -112,7 +134,7 @@ class Reader:
             if attempt.number > 1:
                 note(f"{self._name}: attempt {attempt.number}")
             try:
-                await self._print(attempt, self._tail if first else None)
+                await _print(self._session, attempt, self._tail if first else None, self._label)
             except Failure as failure:  # the other attempts and jobs may still be read
                 failure.show()
                 code = Exit(failure.exit_code)
@@ -131,16 +153,19 @@ class Reader:
             return f"{self._name} has no log. {status.get('message', '')}"
         return f"{self._name} has not started. {status.get('message', '')} `qex logs -f` waits for it."
 
-    async def _print(self, attempt: Attempt, tail: int | None) -> None:
-        """The job's own bytes, untouched."""
-        rest = b""
-        async with aclosing(output_of(self._kube, attempt, tail)) as output:
-            async for chunk in output:
-                if self._label:
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    if len(rest) > _LONGEST_LINE:
-                        lines, rest = [*lines, rest], b""
-                    chunk = b"".join(self._label + line + b"\n" for line in lines)
-                click.echo(chunk, nl=False)
-        if rest:
-            click.echo(self._label + rest)
+
+async def _print(session: Session, attempt: Attempt, tail: int | None, label: bytes = b"") -> None:
+    """The job's own bytes, untouched."""
+    rest = b""
+    async with aclosing(output_of(session.kube, attempt, tail)) as output:
+        async for chunk in output:
+            if label:
+                *lines, rest = (rest + chunk).split(b"\n")
+                if len(rest) > _LONGEST_LINE:
+                    lines, rest = [*lines, rest], b""
+                chunk = b"".join(label + line + b"\n" for line in lines)
+            click.echo(chunk, nl=False)
+    if rest:
+        click.echo(label + rest)
+    if attempt.only_the_end:
+        note(f"Pod {attempt.runner} is gone. These were its last lines, which the operator kept.")

@@ -18,7 +18,7 @@ from qex.client.creating import NotCreated
 @click.command()
 @click.argument("name", metavar="RUN", shell_complete=options.names_of("qexjobs", pipelines=True))
 @click.option("--failed", is_flag=True, help="Only what did not succeed, and what comes after it.")
-@click.option("--force", is_flag=True, help="Even if a newer job with the same inOrder has run.")
+@click.option("--force", is_flag=True, help="Even if a newer run has overtaken it, by inOrder or supersede.")
 @click.option("--wait", "-w", is_flag=True, help="Wait for the end, and exit as `qex wait` does.")
 @options.quiet
 @click.option("--dry-run", is_flag=True, help="Say what would run again, and create nothing.")

@@ -15,7 +15,7 @@ from qex.cli.presence import warn_if_absent
 from qex.cli.selection import job_or_run
 from qex.cli.session import Session, connected
 from qex.cli.views import headline, releases
-from qex.client import facts
+from qex.client import facts, marks
 from qex.client.runs import Run
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
@@ -97,11 +97,30 @@ def _request(page: Page, job: Raw) -> None:
     ended = {link["name"]: f" ({link['phase']})" for link in links if link.get("phase")}
     for field in ("needs", "after"):
         page.fact(field.title(), ", ".join(each + ended.get(each, "") for each in spec.get(field, ())))
+    _run_fields(page, job)
     page.fact("Locks", ", ".join(spec.get("locks", ())))
     page.fact("Dedupe key", spec.get("dedupeKey"))
     limits = ((field, parse_duration(spec.get(field, 0))) for field in ("timeout", "maxQueueTime"))
     page.fact("Limits", ", ".join(f"{field} {format_duration(limit)}" for field, limit in limits if limit))
     page.fact("Kept", "for ever, once it has ended" if facts.is_kept(job) else None)
+
+
+def _run_fields(page: Page, job: Raw) -> None:
+    spec, status = job["spec"], facts.status_of(job)
+    values = (f"{name}: {', '.join(map(str, each))}" for name, each in spec.get("matrix", {}).get("values", {}).items())
+    page.fact("Matrix", *values)
+    if parent := marks.parent_of(job):
+        page.fact("Matrix", f"{parent}, with {run_view.pairs(marks.matrix_values(job))}")
+    if when := spec.get("when"):
+        page.fact("When", f"output {when['key']} of {when['job']} is {when['equals']!r}")
+    page.fact("Supersede", spec.get("supersede", {}).get("group"))
+    page.fact("In order", spec.get("inOrder"))
+    if (approval := spec.get("approval")) is not None:
+        by, at = approval.get("approvedBy"), status.get("approval", {}).get("at")
+        page.fact(
+            "Approval", f"given by {by}{f' at {at}' if at else ''}" if by else "not given", approval.get("message")
+        )
+    page.fact("Workspace", status.get("workspace"))
 
 
 def _history(page: Page, job: Raw, now: float) -> None:

@@ -196,13 +196,18 @@ def _in_plain_words(title: Callable[[Raw], str]) -> Iterator[None]:
 def _fault_in(spec: Raw) -> str | None:
     from pydantic import ValidationError  # slow to import, and seldom needed
 
+    from qex.api import matrix
     from qex.api.base import describe_error
     from qex.api.job import JobSpec
 
+    place = ""
     try:
-        JobSpec.model_validate(spec, by_name=False)
+        if grid := JobSpec.model_validate(spec, by_name=False).matrix:
+            for combination in grid.combinations:
+                place = f"with {matrix.described(combination)}: "
+                JobSpec.model_validate(matrix.filled(spec, combination), by_name=False)
     except ValidationError as invalid:
-        return describe_error(invalid).rstrip(".")
+        return place + describe_error(invalid).rstrip(".")
     return None
 
 
