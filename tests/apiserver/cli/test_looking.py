@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import subprocess
 import sys
@@ -74,6 +75,34 @@ def test_why_serves_someone_who_may_read_one_namespace(qex, space, cluster, tmp_
         other.close()
     assert f"earlier job {other.name}/large" in answer["message"]
     assert (answer["holders"], answer["allNamespaces"]) == ([], False)
+
+
+def test_why_names_another_namespaces_holder_of_a_queues_lock_whoever_asks(qex, space, cluster, tmp_path):
+    other = Space(cluster)
+    try:
+        space.patch("QexQueue", space.queue_name, {"spec": {"locks": [{"name": "db"}]}})
+        other.hold("holder", queue=space.queue_name, locks=["db"])
+        long_line(space, locks=["db"])
+        space.wait("job-0", reason="Lock")
+        full, limited = qex.json("why", "job-49"), qex.json("why", "job-49", env=space.reader(tmp_path))
+    finally:
+        other.close()
+    assert all(f"Lock db is held by job {other.name}/holder" in each["message"] for each in (full, limited))
+    assert (full["holders"], limited["holders"]) == ([{"namespace": other.name, "name": "holder"}], [])
+    assert full["place"]["number"] == limited["place"]["number"] == 50
+
+
+def test_why_list_and_top_estimate_any_job_and_the_end_of_a_run(qex, space):
+    space.hold("running", resources=WHOLE, expectedRunTime="1h")
+    long_line(space, resources=WHOLE, expectedRunTime="1h", pipeline="run")
+    space.job("next", needs=["running"], expectedRunTime="1h")
+    assert "estimatedStart" not in space.status("job-49")
+
+    assert re.search(r"Estimate +starts in about 2d[12]h.*when job job-48 ends", qex("why", "job-49").stdout)
+    assert re.search(r"Estimate +ends in about 2d[23]h.*Job job-49 should end last", qex("why", "run").stdout)
+    for command in ("list", "top"):
+        assert re.search(r"job-49 .* starts ~2d[12]h", qex(command).stdout)
+    assert re.search(r"Holds up +next +Dependency", qex("why", "running").stdout)
 
 
 def test_list_status_info_and_top_show_use_beside_claim_and_the_head(qex, space):

@@ -1,10 +1,12 @@
 """`qex list`."""
 
+from collections.abc import Sequence
+
 import click
 
 from qex.api.quantities import CPU, MEMORY
 from qex.api.reasons import FINAL, Phase
-from qex.cli import documents, options, rows, wording
+from qex.cli import documents, estimates, options, rows, wording
 from qex.cli.page import Page, Part
 from qex.cli.presence import warn_if_absent
 from qex.cli.session import Session, connected, note
@@ -13,7 +15,7 @@ from qex.client.endpoints import JOBS, equals
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
-_HEADINGS = ("NAME", "PHASE", "REASON", "CPU", "MEMORY", "AGE", "MESSAGE")
+_HEADINGS = ("NAME", "PHASE", "REASON", "CPU", "MEMORY", "AGE")
 
 
 @click.command("list")
@@ -28,6 +30,12 @@ _HEADINGS = ("NAME", "PHASE", "REASON", "CPU", "MEMORY", "AGE", "MESSAGE")
     help="Such as Queued, Running or Failed. Repeat it for several.",
 )
 @click.option("--unfinished", "-u", is_flag=True, help="Leave out the jobs that have ended.")
+@click.option(
+    "--estimates",
+    "all_estimates",
+    is_flag=True,
+    help=f"Estimate every start, even among more than {estimates.QUICK_UP_TO:,} unfinished jobs.",
+)
 @options.selector
 @options.since
 @options.all_namespaces
@@ -39,6 +47,7 @@ async def list_(
     queue: str | None,
     phases: tuple[str, ...],
     unfinished: bool,
+    all_estimates: bool,
     selector: str | None,
     since: float | None,
 ) -> None:
@@ -60,8 +69,13 @@ async def list_(
     elif session.output:
         documents.emit(session.output, documents.as_list(jobs))
     elif jobs:
+        is_quick = sum(facts.phase_of(job) not in FINAL for job in listed) <= estimates.QUICK_UP_TO
+        everything = None if fields or selector or since else listed
+        outlooks = await estimates.beyond_statuses(session, jobs, everything) if is_quick or all_estimates else {}
         page, now, skipped = Page(), session.now(), int(not session.all_namespaces)
-        page.table((_row(job, now)[skipped:] for job in jobs), ("NAMESPACE", *_HEADINGS)[skipped:])
+        cells = estimates.column(jobs, outlooks, now)
+        headings = ("NAMESPACE", *_HEADINGS, *["ESTIMATE"] * any(cells), "MESSAGE")
+        page.table((_row(job, now, cell)[skipped:] for job, cell in zip(jobs, cells, strict=True)), headings[skipped:])
         if page.width and len(jobs) > 1:
             page.gap()
             page.line((rows.tally(jobs), "dim"))
@@ -71,7 +85,7 @@ async def list_(
     await warn_if_absent(session)
 
 
-def _row(job: Raw, now: float) -> list[Part]:
+def _row(job: Raw, now: float, estimate: Sequence[str]) -> list[Part]:
     status = facts.status_of(job)
     return [
         *key_of(job),
@@ -80,5 +94,6 @@ def _row(job: Raw, now: float) -> list[Part]:
         rows.amount(job, "claim", CPU),
         rows.amount(job, "claim", MEMORY),
         rows.age(job, now),
+        *estimate,
         status.get("message", ""),
     ]

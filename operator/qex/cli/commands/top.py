@@ -3,7 +3,8 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 
 import click
@@ -14,7 +15,7 @@ from qex.api.names import Key
 from qex.api.quantities import CPU, MEMORY
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL
-from qex.cli import documents, options, rows, wording
+from qex.cli import documents, estimates, options, rows, wording
 from qex.cli.page import Page, Part
 from qex.cli.presence import NO_OPERATOR, Presence, presence
 from qex.cli.session import Session, at_once, connected
@@ -23,12 +24,15 @@ from qex.client import facts
 from qex.client.endpoints import JOBS, QUEUES
 from qex.client.watching import Outage, changes
 from qex.controller.parsing import read
+from qex.explain.outlook import Outlook
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
 
 _MOST_QUEUES = 3
-_HEADINGS = ("NAME", "PHASE", "REASON", "CPU USE/CLAIM", "MEMORY USE/CLAIM", "FOR", "MESSAGE")
+_HEADINGS = ("NAME", "PHASE", "REASON", "CPU USE/CLAIM", "MEMORY USE/CLAIM", "FOR")
 _WIDE = 110
+_FORESEE_EVERY = 10
+_MOST_FORESEEN = 200
 
 
 @click.command()
@@ -45,6 +49,8 @@ async def top(session: Session, pipeline: str | None, queue: str | None, once: b
     board, console = Board(session, pipeline, queue), Console()
     board.jobs = {key_of(job): job for job in await session.kube.items(JOBS.path(session.scope))}
     await board.look_around()
+    if not session.output:
+        await board.foresee()
     if session.output:
         documents.emit(session.output, documents.as_list([*board.queues, *board.shown_jobs()]))
     elif once or not console.is_terminal or console.is_dumb_terminal:
@@ -66,6 +72,8 @@ class Board:
         self._queue = queue
         self._operator = Presence(None)
         self._outage = Outage()
+        self._outlooks: dict[Key, Outlook] = {}
+        self._foreseen_at = 0.0
 
     async def look_around(self) -> None:
         self._operator = await presence(self._session)
@@ -73,10 +81,19 @@ class Board:
             listed = await self._session.kube.items(QUEUES.path())
             self.queues = [each for each in listed if self._queue in (None, each["metadata"]["name"])]
 
+    async def foresee(self) -> None:
+        """For as many jobs as a screen could show."""
+        shown = self.shown_jobs()[:_MOST_FORESEEN]
+        with suppress(ApiError):
+            self._outlooks = await estimates.beyond_statuses(self._session, shown, list(self.jobs.values()))
+        self._foreseen_at = time.monotonic()
+
     async def follow_the_rest(self) -> None:
         while True:
             await asyncio.sleep(1)
             await self.look_around()
+            if time.monotonic() > self._foreseen_at + _FORESEE_EVERY:
+                await self.foresee()
 
     async def follow_jobs(self) -> None:
         path = JOBS.path(self._session.scope)
@@ -109,9 +126,12 @@ class Board:
         page.gap()
         room = max(height - len(page.lines) - 1, 2) if height else len(jobs)
         visible = jobs if len(jobs) <= room else jobs[: room - 1]
-        columns = len(_HEADINGS) - ((page.width or _WIDE) < _WIDE)  # a stub of a message tells nothing
+        cells = estimates.column(visible, self._outlooks, session.now())
+        headings = (*_HEADINGS, *["ESTIMATE"] * any(cells), "MESSAGE")
+        columns = len(headings) - ((page.width or _WIDE) < _WIDE)  # a stub of a message tells nothing
         if jobs:
-            page.table((_row(session, job)[:columns] for job in visible), _HEADINGS[:columns])
+            table = (_row(session, job, cell)[:columns] for job, cell in zip(visible, cells, strict=True))
+            page.table(table, headings[:columns])
         if len(visible) < len(jobs):
             page.line((f"and {rows.tally(jobs[len(visible) :])}", "dim"))
         return page
@@ -129,7 +149,7 @@ class Board:
             page.fact("Head", describe_head(self._session, status.head) if status.head else None)
 
 
-def _row(session: Session, job: Raw) -> list[Part]:
+def _row(session: Session, job: Raw, estimate: Sequence[str]) -> list[Part]:
     status = facts.status_of(job)
     phase, now = status.get("phase"), session.now()
     lasted = (
@@ -142,6 +162,7 @@ def _row(session: Session, job: Raw) -> list[Part]:
         status.get("reason", "-"),
         *(f"{rows.amount(job, use, name)} / {rows.amount(job, 'claim', name)}" for name in (CPU, MEMORY)),
         lasted,
+        *estimate,
         (status.get("message", ""), "dim"),
     ]
 

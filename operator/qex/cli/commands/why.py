@@ -1,39 +1,26 @@
 """`qex why`."""
 
-from dataclasses import asdict, dataclass
-
 import click
 
 from qex.api.durations import format_duration
-from qex.api.job import Job
-from qex.api.queue import BackendName, Queue
-from qex.api.reasons import ACTIVE, FINAL, WAITING
-from qex.cli import documents, options, wording
-from qex.cli.diagnosis import Diagnosis, Finding
+from qex.api.quantities import NOTHING
+from qex.api.reasons import FINAL, WAITING
+from qex.cli import documents, estimates, options, run_view, wording
 from qex.cli.failures import Exit, Failure
-from qex.cli.page import Page
+from qex.cli.page import Page, Part
 from qex.cli.presence import NO_OPERATOR, presence
-from qex.cli.remedies import Remedy, remedies
-from qex.cli.replay import add_nodes, take_picture
-from qex.cli.selection import one_job
+from qex.cli.selection import job_or_run
 from qex.cli.session import Session, at_once, connected, note
 from qex.cli.views import describe_head, gauges, headline, releases
-from qex.kube.client import Raw
+from qex.client.runs import Run
+from qex.explain import picture
+from qex.explain.outlook import Outlooks
+from qex.explain.report import Report, diagnose, outlook_data, report, with_foreign_pods
+from qex.explain.standing import Standing
 from qex.kube.mirror import key_of
 
-_MOST_HOLDERS = 8
+_MOST_ROWS = 8
 _LONGEST_CHAIN = 12
-
-
-@dataclass(frozen=True)
-class Report:
-    asked: Finding
-    chain: list[Job]
-    stuck: Finding
-    """At the end of the chain."""
-    queue: Queue | None
-    remedies: list[Remedy]
-    whole: bool
 
 
 @click.command()
@@ -42,104 +29,113 @@ class Report:
 @options.output()
 @connected
 async def why(session: Session, name: str) -> None:
-    """Say what a job waits for now, where it stands in line, who has what it needs, and what would change that.
+    """Say what a job waits for, when it should start, who has what it needs, and what would change that.
 
-    A job that waits for other jobs is followed to the one that is really stuck.
+    A job that waits for other jobs is followed to the one that is really stuck. For a running job it lists those
+    that wait for it. For a run it gives the estimated end, and the job that failed or holds it up.
     """
-    key = key_of(await one_job(session, name))
-    picture, operator = await at_once(take_picture(session, key[0]), presence(session))
-    jobs = picture.store.jobs.objects
-    if key not in jobs:
-        raise Failure(Exit.NOT_FOUND, f"Job {name} is being deleted.")
-    diagnosis = Diagnosis(picture, session.now(), operator_runs=not operator.absent)
-    chain = diagnosis.chain(key)
-    queue = diagnosis.queue_of(chain[-1])
-    if queue and queue.status.backend is BackendName.KUBERNETES and diagnosis.is_vague(chain[-1]):
-        await add_nodes(session, picture)
-        diagnosis = Diagnosis(picture, session.now(), operator_runs=not operator.absent)
+    subject = await job_or_run(session, name)
+    run = subject if isinstance(subject, Run) else None
+    key = key_of((subject.focus or subject.records[-1]) if isinstance(subject, Run) else subject)
+    keys = [key, *map(key_of, run.unfinished if run else ())]
+    seen, operator = await at_once(picture.take(session.kube, key[0]), presence(session))
+    diagnosis = await diagnose(session.kube, seen, keys, session.now(), operator_runs=not operator.absent)
+    if (job := seen.job(key)) is None or job.metadata.deletion_timestamp:
+        raise Failure(Exit.NOT_FOUND, f"Job {key[1]} is being deleted.")
+    outlooks = Outlooks(diagnosis, keys)
+    found = await with_foreign_pods(session.kube, report(diagnosis, outlooks, job))
+    run_outlook = outlooks.of_run(filter(None, map(seen.job, keys))) if run else None
 
-    stuck = diagnosis.finding(chain[-1])
-    rivals = (job for job in jobs.values() if job.status.phase in WAITING and job.queue_name == stuck.job.queue_name)
-    waits = stuck.job.status.phase not in ACTIVE | FINAL
-    ways = remedies(stuck, queue, max((job.spec.priority for job in rivals), default=0)) if waits else []
-    report = Report(diagnosis.finding(chain[0]), chain, stuck, queue, ways, picture.whole)
     if session.output:
-        documents.emit(session.output, _data(report))
+        of_run = {"run": run.summary() | {"estimate": run_outlook and outlook_data(run_outlook)}} if run else {}
+        documents.emit(session.output, found.data() | of_run)
     else:
-        _page(session, report).show()
-    if operator.absent and chain[0].status.phase not in FINAL:
+        page = Page()
+        if run:
+            run_view.heading(page, session.shown(run.namespace, run.name), run, session.now())
+            estimates.show(page, run_outlook, session.now(), has_started=True)
+            page.gap()
+        if not run or run.focus:
+            _describe(page, session, found)
+        page.trim()
+        page.show()
+    if operator.absent and job.status.phase not in FINAL:
         note(NO_OPERATOR)
 
 
-def _data(report: Report) -> Raw:
-    def told(finding: Finding) -> Raw:
-        job = finding.job
-        state = {"phase": job.status.phase, "reason": finding.reason, "message": finding.message}
-        return {"namespace": job.namespace, "name": job.name} | state
-
-    stuck = report.stuck
-    return told(report.asked) | {
-        "chain": [job.name for job in report.chain],
-        "stuck": told(stuck),
-        "place": stuck.place and asdict(stuck.place),
-        "holders": [{"namespace": job.namespace, "name": job.name} for job in stuck.holders],
-        "remedies": [{"change": change, "command": command} for change, command in report.remedies],
-        "allNamespaces": report.whole,
-    }
-
-
-def _page(session: Session, report: Report) -> Page:
-    page, stuck, now = Page(), report.stuck, session.now()
-    for finding in (report.asked, stuck)[: len(report.chain)]:
-        if page.lines:
-            names = [job.name for job in report.chain]
+def _describe(page: Page, session: Session, found: Report) -> None:
+    stuck, now = found.stuck, session.now()
+    for position, finding in enumerate((found.asked, stuck)[: len(found.chain)]):
+        if position:
+            names = [job.name for job in found.chain]
             if len(names) > _LONGEST_CHAIN:
                 names[4:-4] = [f"{len(names) - 8:,} more"]
-            page.gap()
             page.fact("Chain", " -> ".join(names))
             page.gap()
         headline(page, session.shown(*finding.job.key), finding.job.status.phase, finding.reason, finding.message)
-    page.gap()
+        page.gap()
+        if not position:
+            estimates.show(page, found.outlook, now, has_started=finding.job.status.phase not in WAITING)
+            _table(page, "Holds up", [[session.shown(*each.job.key), each.reason or ""] for each in found.waiters])
     if stuck.job.status.phase in WAITING:
-        _standing(page, session, report)
+        _standing(page, session, found)
+        _in_the_way(page, session, found)
     releases(page, stuck.job.status.releases, now)
-    if report.remedies:
+    if found.remedies:
         page.gap()
         page.line(("What would change it", "bold"))
-    for change, command in report.remedies:
-        page.prose(change, lead="  - ")
-        if command:
-            page.line("      ", (command, "cyan"))
-    page.trim()
-    return page
+    for remedy in found.remedies:
+        page.prose(remedy.change, lead="  - ")
+        if remedy.command:
+            page.line("      ", (remedy.command, "cyan"))
 
 
-def _standing(page: Page, session: Session, report: Report) -> None:
-    stuck, queue, now = report.stuck, report.queue, session.now()
-    job, place = stuck.job, stuck.place
+def _standing(page: Page, session: Session, found: Report) -> None:
+    job, queue, place = found.stuck.job, found.queue, found.place
     limit = job.spec.max_queue_time
     if limit is None and queue:
         limit = queue.spec.defaults.max_queue_time
     patience = f", with a maxQueueTime of {format_duration(limit)}" if limit else ""
-    page.fact("Waiting", f"for {wording.span(now - job.metadata.creation_timestamp)}{patience}")
+    page.fact("Waiting", f"for {wording.span(session.now() - job.metadata.creation_timestamp)}{patience}")
     page.fact("Claim", str(job.status.claim or job.spec.resources))
+    if job.status.priority is not None:
+        page.fact("Priority", f"{job.spec.priority} counts as {job.status.priority}, the most that it may have")
     if place:
-        among = "" if report.whole else f", among the jobs of namespace {job.namespace}"
+        whose = f"team {place.team}" if place.team else "" if found.whole else f"namespace {job.namespace}"
+        among = f", among the jobs of {whose}" if whose else ""
         page.fact("Place", f"{wording.ordinal(place.number)} of {place.of:,} in line for {place.line}{among}")
+    page.fact("Team", _team(found.standing) if found.standing else None)
     if queue and place and place.line.endswith(f"Queue {queue.name}"):
         gauges(page, queue)
         head = queue.status.protected or queue.status.head
         page.fact("Head", describe_head(session, head) if head else None)
-    holders = sorted(stuck.holders, key=lambda each: each.status.started_at or now)
-    table = [
-        (
+
+
+def _team(team: Standing) -> str:
+    use = f"{team.team} claims {team.claimed:.0%} of the budget, and lately {team.use:.0%}."
+    turn = f" Its share is {team.share:.0%}, and its turn is {wording.ordinal(team.turn)} of {team.of} teams."
+    return use + turn * (team.of > 1) + (f" Its limit is {team.limit}." if team.limit else "")
+
+
+def _in_the_way(page: Page, session: Session, found: Report) -> None:
+    now = session.now()
+    holders: list[list[Part]] = [
+        [
             session.shown(*each.key),
             wording.phase(each.status.phase),
             f"for {wording.span(now - each.status.admission.at)}" if each.status.admission else "",
-            str(each.status.claim or ""),
-        )
-        for each in holders[:_MOST_HOLDERS]
+            str(each.status.claim or NOTHING),
+        ]
+        for each in found.holders
     ]
-    if table:
-        page.table(table, lead=page.label("Held by"))
-        page.fact("", f"and {len(holders) - len(table):,} more" if len(holders) > len(table) else None)
+    _table(page, "Held by", holders)
+    pods: list[list[Part]] = [
+        [f"{pod.namespace}/{pod.name}", f"on {pod.node}", str(pod.requests), pod.owner or ""] for pod in found.foreign
+    ]
+    _table(page, "Other Pods", pods)
+
+
+def _table(page: Page, label: str, rows: list[list[Part]]) -> None:
+    if rows:
+        page.table(rows[:_MOST_ROWS], lead=page.label(label))
+        page.fact("", f"and {len(rows) - _MOST_ROWS:,} more" if len(rows) > _MOST_ROWS else None)

@@ -1,0 +1,52 @@
+"""The Pods that are not qex's, and take the room that a job needs on the machines."""
+
+from dataclasses import dataclass
+
+from qex.api.names import QUEUE_LABEL
+from qex.api.quantities import NOTHING, Resources
+from qex.backends.kubernetes import reading, requests
+from qex.client.endpoints import equals
+from qex.explain.diagnosis import Finding
+from qex.explain.picture import readable
+from qex.kube.client import PODS, Kube, Raw
+from qex.kube.mirror import key_of
+from qex.planner.waits.room import MachineShortOfMemory, MachineTaken
+
+_PLACED = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+
+
+@dataclass(frozen=True)
+class ForeignPod:
+    namespace: str
+    name: str
+    node: str
+    requests: Resources
+    owner: str | None
+    """Such as `ReplicaSet/web-5d4`."""
+
+
+async def in_the_way(kube: Kube, finding: Finding) -> list[ForeignPod]:
+    """As far as the asker may read them. Those that take the most of what the job lacks come first."""
+    job, wait, fields = finding.job, finding.wait, _PLACED
+    if isinstance(wait, MachineTaken | MachineShortOfMemory):
+        fields += f",{equals('spec.nodeName', wait.machine)}"
+    listed = await readable(kube, PODS, None, fieldSelector=fields)
+    if listed is None:
+        listed = await readable(kube, PODS, job.namespace, fieldSelector=fields)
+    lacking = wait.claim if isinstance(wait, MachineTaken) else job.status.claim or NOTHING
+
+    def weight(pod: ForeignPod) -> float:
+        return max((pod.requests.get(name, 0) / amount for name, amount in lacking.items() if amount), default=0)
+
+    return sorted(
+        filter(weight, (_described(pod) for pod in listed or () if _is_foreign(pod))), key=weight, reverse=True
+    )
+
+
+def _is_foreign(pod: Raw) -> bool:
+    return QUEUE_LABEL not in pod["metadata"].get("labels", {}) and reading.read(pod, None) is None
+
+
+def _described(pod: Raw) -> ForeignPod:
+    owner = next((f"{each['kind']}/{each['name']}" for each in pod["metadata"].get("ownerReferences", ())), None)
+    return ForeignPod(*key_of(pod), pod["spec"]["nodeName"], Resources(requests.of_pod(pod["spec"])), owner)

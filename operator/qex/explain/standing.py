@@ -1,0 +1,55 @@
+"""How each team stands in a Queue that is shared."""
+
+from dataclasses import dataclass
+
+from qex.api.job import Job
+from qex.api.quantities import NOTHING, Resources
+from qex.api.queue import Queue
+from qex.planner.capacity import teams
+from qex.planner.capacity.teams import Team
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Amounts are parts of the budget, from 0 to 1."""
+
+    team: str
+    weight: float
+    share: float
+    """Its due, if all these teams compete."""
+    claimed: float
+    """Now."""
+    use: float
+    """Lately."""
+    turn: int
+    """1 for the team that has had the least for its weight."""
+    of: int
+    limit: Resources
+
+
+def team_of(job: Job, queue: Queue) -> Team:
+    return _named(queue, teams.name_of(queue.spec, job.namespace, job.metadata.labels))
+
+
+def standings(queue: Queue, now: float, waiting: frozenset[str] = frozenset()) -> list[Standing]:
+    """Of the teams that have used it lately, and the `waiting` ones, in the order of their turns."""
+    if queue.spec.fair_share is None:
+        return []
+    records, half_life = {each.name: each for each in queue.status.teams}, queue.spec.fair_share.half_life
+    named = {name: _named(queue, name) for name in sorted(records.keys() | waiting)}
+    had = {name: (each.share, each.use_at(now, half_life)) for name, each in records.items()}
+    weights = sum(team.weight for team in named.values())
+    ordered = sorted(named.items(), key=lambda each: sum(had.get(each[0], ())) / each[1].weight)
+    return [
+        Standing(name, team.weight, team.weight / weights, *had.get(name, (0, 0)), turn, len(named), team.limit)
+        for turn, (name, team) in enumerate(ordered, 1)
+    ]
+
+
+def standing_of(job: Job, queue: Queue, now: float) -> Standing | None:
+    name = team_of(job, queue).name
+    return next(each for each in standings(queue, now, frozenset([name])) if each.team == name) if name else None
+
+
+def _named(queue: Queue, name: str | None) -> Team:
+    return teams.named(queue.spec, queue.status.budget or NOTHING, name)
