@@ -22,6 +22,7 @@ SECTIONS = {
         "status": ("commands.status", "Show a job or a run."),
         "info": ("commands.info", "Show each Queue's health and head."),
         "top": ("commands.top", "Watch the Queues and jobs live."),
+        "simulate": ("commands.simulate", "Replay work on another budget or order."),
     },
     "Hold and release": {
         "pause": ("commands.pause", "Pause a Queue or Pool, or hold a lock."),

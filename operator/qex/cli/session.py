@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -17,6 +17,8 @@ from qex.cli.failures import Exit, Failure, bad_input, explained
 from qex.client.endpoints import QUEUES
 from qex.client.errors import Refusal
 from qex.kube.client import ApiError, Endpoint, Kube, Raw
+
+T = TypeVar("T")
 
 _SAME_CLOCK = 2
 
@@ -69,10 +71,10 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
-    """Makes a click callback of `body(session, **its_options)`, which may return an exit code."""
+def ask(body: Callable[..., Awaitable[T]], **given: Any) -> T:
+    """Runs `body(session, **its_options)`, and turns what the cluster refuses into a Failure."""
 
-    async def run(kubeconfig: str | None, context: str | None, namespace: str | None, **given: Any) -> int | None:
+    async def run(kubeconfig: str | None, context: str | None, namespace: str | None, **given: Any) -> T:
         async with await Kube.connect(kubeconfig, context) as kube:
             session = Session(kube, namespace, given.pop("all_namespaces", False), given.pop("output", None))
             try:
@@ -82,21 +84,28 @@ def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]
                     note(remark)
                 raise
 
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # a long listing makes millions of objects, and no garbage
+    try:
+        return asyncio.run(run(**given))
+    except ApiError as error:
+        raise explained(error) from error
+    except Refusal as error:
+        raise bad_input(str(error)) from error
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def connected(body: Callable[..., Awaitable[int | None]]) -> Callable[..., None]:
+    """Makes a click callback of `body(session, **its_options)`, which may return an exit code."""
+
     @options.cluster
     @functools.wraps(body)
     def callback(**given: Any) -> None:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(200_000)  # a long listing makes millions of objects, and no garbage
         try:
-            code = asyncio.run(run(**given))
-        except ApiError as error:
-            raise explained(error) from error
-        except Refusal as error:
-            raise bad_input(str(error)) from error
+            code = ask(body, **given)
         except KeyboardInterrupt:
             code = Exit.INTERRUPTED
-        finally:
-            gc.set_threshold(*thresholds)
         click.get_current_context().exit(int(code or 0))
 
     return callback

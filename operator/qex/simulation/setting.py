@@ -1,0 +1,41 @@
+"""The Queue and the one machine on which work is replayed."""
+
+from collections.abc import Iterable
+
+from qex.api.base import Meta
+from qex.api.names import DEFAULT_QUEUE
+from qex.api.quantities import MEMORY, Resources
+from qex.api.queue import Queue, QueueSpec
+from qex.planner.capacity.amounts import PODS
+from qex.planner.workloads import Machine
+from qex.simulation.work import Task
+
+TEAM_LABEL = "qex.dev/team"
+_PLENTY = 2**60
+_OF_A_REAL_CLUSTER = (
+    *("backend", "node_selector", "tolerations", "elastic", "namespaces", "machine"),
+    *("on_stop", "pause", "holds"),
+)
+
+
+def queue_for(spec: QueueSpec, budget: Resources) -> Queue:
+    """With no memory in the `budget`, memory holds no job back."""
+    plain = QueueSpec()
+    spec = spec.but(
+        **{name: getattr(plain, name) for name in _OF_A_REAL_CLUSTER},
+        budget={MEMORY: _PLENTY} | budget,
+        fair_share=spec.fair_share and spec.fair_share.but(label=TEAM_LABEL),
+    )
+    return Queue(metadata=Meta(name=DEFAULT_QUEUE, uid="queue"), spec=spec)
+
+
+def machine_for(budget: Resources, spec: QueueSpec, tasks: Iterable[Task]) -> Machine:
+    """As large as the budget, with plenty of all else."""
+    asked = {name for task in tasks for name in task.claim} | spec.defaults.resources.keys()
+    return Machine("machine", Resources(dict.fromkeys((PODS, MEMORY, *asked), _PLENTY) | budget))
+
+
+def team_of(spec: QueueSpec, task: Task) -> str:
+    if task.labels is None or spec.fair_share is None:
+        return task.team
+    return task.labels.get(spec.fair_share.label or "") or task.namespace
