@@ -616,6 +616,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -703,6 +706,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release

@@ -110,6 +110,10 @@ spec:
       == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
     message: 'spec.matrixOf is set by the operator, on jobs that it makes itself: leave it out'
     reason: Invalid
+  - expression: object.kind != 'QexJob' || !has(dyn(object.spec).external) || (request.options.?fieldManager.orValue('')
+      == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'spec.external is set by the operator, on jobs that it makes itself: leave it out'
+    reason: Invalid
   - expression: variables.weight < 4294967296 || oldObject != null && variables.oldWeight > 262144
     message: 'the spec is nested more than 16 levels deep, which no setting is: check its indentation'
     reason: Invalid

@@ -22,6 +22,15 @@ secretNamespaces: []
 # Lets the operator exec in Pods, which is how it hands a job to a warm runner.
 warmHandover: true
 
+# Work that qex does not create, and that asks for a Queue by the label qex.dev/queue.
+existingWork:
+  batchJobs: true # lets the operator list, watch and patch batch Jobs
+  gatedPods: true # takes no further rights
+  # Needs MutatingAdmissionPolicy. It adds `suspend` or the gate to labelled work.
+  admissionPolicy:
+    enabled: false
+    namespaces: {} # there it adds the label too, e.g. {ci: default} for Queue `default` in namespace ci
+
 docker:
   host: "" # e.g. tcp://builder.example:2376; serves Queues with `backend: docker`
   tlsSecret: "" # a Secret here with ca.pem, cert.pem and key.pem

@@ -591,6 +591,28 @@ spec:
               draft:
                 description: Its change request must be a draft.
                 type: boolean
+              external:
+                properties:
+                  kind:
+                    enum:
+                    - Job
+                    - Pod
+                    - PodGroup
+                    type: string
+                  name:
+                    description: Of a group, the value of its label.
+                    maxLength: 512
+                    type: string
+                  uid:
+                    description: Of a group, its first Pod's.
+                    maxLength: 512
+                    type: string
+                required:
+                - kind
+                - name
+                - uid
+                type: object
+                description: 'Set by the operator: the Job, Pod or group of Pods that this object stands for.'
               github:
                 properties:
                   repository:
@@ -669,8 +691,8 @@ spec:
             x-kubernetes-validations:
             - message: 'write either command (a list of arguments) or script (text for sh -e), and not both; or
                 args alone for the image''s own entrypoint, even if it is `args: []`'
-              rule: '[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github)].exists_one(x,
-                x)'
+              rule: '[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github),
+                has(self.external)].exists_one(x, x)'
             - message: 'a script takes no args: write them into it, or pass them in env'
               rule: '!has(self.script) || !has(self.args)'
             - message: 'write either profile or runsOn, and not both: a Pool brings its own Profile'
@@ -749,7 +771,9 @@ spec:
                 self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) ? ''awaits cannot be changed: delete the job
                 and apply it again, or give it a new name'' : !(has(self.draft) ? has(oldSelf.draft) && self.draft
                 == oldSelf.draft : !has(oldSelf.draft)) ? ''draft cannot be changed: delete the job and apply it
-                again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github
+                again, or give it a new name'' : !(has(self.external) ? has(oldSelf.external) && self.external ==
+                oldSelf.external : !has(oldSelf.external)) ? ''external cannot be changed: delete the job and apply
+                it again, or give it a new name'' : !(has(self.github) ? has(oldSelf.github) && self.github == oldSelf.github
                 : !has(oldSelf.github)) ? ''github cannot be changed: delete the job and apply it again, or give
                 it a new name'' : !(has(self.upkeep) ? has(oldSelf.upkeep) && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep))
                 ? ''upkeep cannot be changed: delete the job and apply it again, or give it a new name'' : !(has(self.matrixOf)
@@ -787,7 +811,8 @@ spec:
                 && self.repository == oldSelf.repository : !has(oldSelf.repository)) && (has(self.consumes) ? has(oldSelf.consumes)
                 && self.consumes == oldSelf.consumes : !has(oldSelf.consumes)) && (has(self.awaits) ? has(oldSelf.awaits)
                 && self.awaits == oldSelf.awaits : !has(oldSelf.awaits)) && (has(self.draft) ? has(oldSelf.draft)
-                && self.draft == oldSelf.draft : !has(oldSelf.draft)) && (has(self.github) ? has(oldSelf.github)
+                && self.draft == oldSelf.draft : !has(oldSelf.draft)) && (has(self.external) ? has(oldSelf.external)
+                && self.external == oldSelf.external : !has(oldSelf.external)) && (has(self.github) ? has(oldSelf.github)
                 && self.github == oldSelf.github : !has(oldSelf.github)) && (has(self.upkeep) ? has(oldSelf.upkeep)
                 && self.upkeep == oldSelf.upkeep : !has(oldSelf.upkeep)) && (has(self.matrixOf) ? has(oldSelf.matrixOf)
                 && self.matrixOf == oldSelf.matrixOf : !has(oldSelf.matrixOf))'
@@ -816,6 +841,9 @@ spec:
                 - NotAllowed
                 - NoProfile
                 - NoPool
+                - Suspended
+                - Gated
+                - GroupIncomplete
                 - DependencyMissing
                 - Dependency
                 - Release
@@ -1102,6 +1130,9 @@ spec:
                         - NotAllowed
                         - NoProfile
                         - NoPool
+                        - Suspended
+                        - Gated
+                        - GroupIncomplete
                         - DependencyMissing
                         - Dependency
                         - Release
@@ -1346,6 +1377,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -1509,6 +1543,75 @@ spec:
                 - memoryLimit
                 type: object
                 description: The latest admission.
+              external:
+                properties:
+                  createdAt:
+                    description: The original's, which is the job's place in line.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  pods:
+                    description: What must start together.
+                    items:
+                      properties:
+                        count:
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        request:
+                          additionalProperties:
+                            maxLength: 40
+                            type: string
+                          description: 'Of a whole Pod. For a Job, of the first container: `template` has the others.'
+                          type: object
+                        template:
+                          properties:
+                            metadata:
+                              properties:
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  maxProperties: 64
+                                  type: object
+                                annotations:
+                                  additionalProperties:
+                                    type: string
+                                  maxProperties: 64
+                                  type: object
+                              type: object
+                            spec:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          description: What decides their size and their nodes.
+                      required:
+                      - count
+                      - request
+                      type: object
+                    maxItems: 32
+                    type: array
+                  unqueued:
+                    description: It started without waiting for its turn.
+                    type: boolean
+                  machines:
+                    description: Where there was room for each Pod.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 256
+                    type: array
+                  generation:
+                    description: The Job's, when it was admitted.
+                    type: integer
+                  podsEnded:
+                    description: Before it was admitted.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - createdAt
+                type: object
+                description: What the operator has read of its Job or Pods. Without it, `spec.external` has no effect.
               retries:
                 properties:
                   exit:
@@ -1548,6 +1651,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -1656,6 +1762,9 @@ spec:
                       - NotAllowed
                       - NoProfile
                       - NoPool
+                      - Suspended
+                      - Gated
+                      - GroupIncomplete
                       - DependencyMissing
                       - Dependency
                       - Release
@@ -1758,6 +1867,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -2516,6 +2628,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -2603,6 +2718,9 @@ spec:
                     - NotAllowed
                     - NoProfile
                     - NoPool
+                    - Suspended
+                    - Gated
+                    - GroupIncomplete
                     - DependencyMissing
                     - Dependency
                     - Release
@@ -3888,6 +4006,10 @@ spec:
   - expression: object.kind != 'QexJob' || !has(dyn(object.spec).matrixOf) || (request.options.?fieldManager.orValue('')
       == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
     message: 'spec.matrixOf is set by the operator, on jobs that it makes itself: leave it out'
+    reason: Invalid
+  - expression: object.kind != 'QexJob' || !has(dyn(object.spec).external) || (request.options.?fieldManager.orValue('')
+      == 'qex' || request.userInfo.username.matches('^system:serviceaccount:[^:]+:velero(-server)?$')) && authorizer.group('qex.dev').resource('qexjobs').subresource('status').check('update').allowed()
+    message: 'spec.external is set by the operator, on jobs that it makes itself: leave it out'
     reason: Invalid
   - expression: variables.weight < 4294967296 || oldObject != null && variables.oldWeight > 262144
     message: 'the spec is nested more than 16 levels deep, which no setting is: check its indentation'

@@ -40,6 +40,12 @@ spec:
             - --lease-duration={{ .Values.leaseDuration }}
             - --max-jobs={{ .Values.maxJobs | default 50000 | int64 }}
             - --log-level={{ .Values.logLevel }}
+            {{- if not (.Values.existingWork).batchJobs }}
+            - --no-batch-jobs
+            {{- end }}
+            {{- if not (.Values.existingWork).gatedPods }}
+            - --no-gated-pods
+            {{- end }}
             {{- if .Values.defaultQueue.create }}
             - {{ include "qex.argument" (printf "--default-queue=%s" (toJson .Values.defaultQueue.spec)) }}
             {{- else }}

@@ -55,6 +55,12 @@ subjects:
   resources: [pods/exec]
   verbs: [get, create]
 {{- end }}
+{{- if (.Values.existingWork).batchJobs }}
+# Resuming and suspending the Jobs that ask for a Queue.
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch, patch]
+{{- end }}
 # The machines, and what is used on them.
 - apiGroups: [""]
   resources: [nodes]

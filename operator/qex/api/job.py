@@ -30,6 +30,7 @@ from qex.api.base import (
     unchanged,
 )
 from qex.api.errors import matching
+from qex.api.external import External
 from qex.api.job_status import JobStatus
 from qex.api.matrix import NOT_WITH_A_MATRIX, Matrix, MatrixMember, filled, varies
 from qex.api.names import DEFAULT_QUEUE, FORCE_ANNOTATION
@@ -53,7 +54,7 @@ EDITABLE = (
     "resources",
     "expectedRunTime",
 )
-SET_BY_THE_OPERATOR = ("github", "upkeep", "matrixOf")
+SET_BY_THE_OPERATOR = ("github", "upkeep", "matrixOf", "external")
 """The admission policy refuses a job of anyone else's that has one of these."""
 COMMIT = "[0-9a-fA-F]{7,64}"
 _LANDING = f"^({COMMIT}|https?://[!-~]+)$"
@@ -107,8 +108,8 @@ def _spec_rules(schema: dict[str, Any]) -> None:
     fixed = [name for name in map(to_camel, JobSpec.model_fields) if name not in (*EDITABLE, "approval")]
     schema |= checked(
         rule(
-            "[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github)]"
-            ".exists_one(x, x)",
+            "[has(self.command) || has(self.args) && !has(self.script), has(self.script), has(self.github),"
+            " has(self.external)].exists_one(x, x)",
             _ONE_COMMAND,
         ),
         rule("!has(self.script) || !has(self.args)", _NO_SCRIPT_ARGS),
@@ -228,6 +229,8 @@ class JobSpec(Lean):
     """A commit or a change request's URL: where the work really landed."""
     draft: bool = False
     """Its change request must be a draft."""
+    external: External | None = None
+    """Set by the operator: the Job, Pod or group of Pods that this object stands for."""
     github: GitHubJob | None = None
     """Set by the operator: the GitHub Actions job that this object stands for."""
     upkeep: UpkeepJob | None = None
@@ -241,7 +244,7 @@ class JobSpec(Lean):
             return self
         if self.script and self.args is not None:
             raise ValueError(_NO_SCRIPT_ARGS)
-        if (self.command or self.args, self.script, self.github).count(None) != 2:
+        if (self.command or self.args, self.script, self.github, self.external).count(None) != 3:
             raise ValueError(_ONE_COMMAND)
         if self.preemptible and self.retries == 0:
             raise ValueError(_NEVER_TWICE)
@@ -333,7 +336,8 @@ class Job(Resource):
         """Creation times have whole seconds; the version at which the server took the job breaks ties."""
         if member := self.spec.matrix_of:
             return member.submitted, member.order
-        return self.metadata.creation_timestamp, self.status.order or int(self.metadata.resource_version)
+        created_at = self.status.external.created_at if self.status.external else self.metadata.creation_timestamp
+        return created_at, self.status.order or int(self.metadata.resource_version)
 
     @property
     def is_withdrawn(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
+from qex.api.external import ExternalStatus
 from qex.api.queue import BackendName
 from qex.api.reasons import Answer, Phase, Reason
 from qex.api.runs import ApprovalRecord, MatrixRecord, PastAttempt, RunAge, Withdrawal
@@ -219,6 +220,8 @@ class JobStatus(Record):
     """Its matrix has recorded that it exists, and so will not make it again."""
     admission: Admission | None = None
     """The latest admission."""
+    external: ExternalStatus | None = None
+    """What the operator has read of its Job or Pods. Without it, `spec.external` has no effect."""
     retries: Retries | None = None
     """Retries used so far."""
     delay: Delay | None = None

@@ -100,6 +100,8 @@ def _secret(_: click.Context, __: click.Parameter, path: Path | None) -> bytes |
     default=MAX_JOBS,
     help="Unfinished jobs to hold. Later ones wait as Overloaded.",
 )
+@click.option("--batch-jobs/--no-batch-jobs", default=True, help="Queue the batch Jobs that have the Queue's label.")
+@click.option("--gated-pods/--no-gated-pods", default=True, help="Queue the Pods that have the Queue's label and gate.")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @click.option("--kubeconfig", metavar="FILE", help="Default: as kubectl, else the service account.")
 @click.option("--context", metavar="NAME", help="The kubeconfig context.")

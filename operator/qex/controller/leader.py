@@ -10,6 +10,8 @@ from pathlib import Path
 
 from qex.api.queue import BackendName
 from qex.backends.interface import Backend, Surroundings
+from qex.backends.kubernetes import KubernetesBackend
+from qex.backends.kubernetes.originals.registry import Registry
 from qex.controller import installation
 from qex.controller.caches import CacheSweeper
 from qex.controller.github_runners import GitHubRunners
@@ -25,7 +27,9 @@ from qex.controller.probing import Prober
 from qex.controller.sender import Sender
 from qex.controller.services import Services
 from qex.controller.settings import Settings
+from qex.controller.stand_ins import StandIns
 from qex.controller.store import Store
+from qex.controller.switching import Switches
 from qex.controller.usage import Sampler
 from qex.controller.watches import Watches
 from qex.controller.writes.writer import Writer
@@ -38,11 +42,9 @@ from qex.planner.history import Run
 from qex.releases.probes import Probes
 
 
-def _backends(settings: Settings, surroundings: Surroundings) -> dict[BackendName, Backend]:
-    """Each is imported only if it is served."""
-    from qex.backends.kubernetes import KubernetesBackend
-
-    backends: list[Backend] = [KubernetesBackend(surroundings)]
+def _backends(settings: Settings, surroundings: Surroundings, nodes: Backend) -> dict[BackendName, Backend]:
+    """Each of the others is imported only if it is served."""
+    backends = [nodes]
     if settings.backend is BackendName.DOCKER or os.environ.get("DOCKER_HOST"):
         from qex.backends.docker import DockerBackend
 
@@ -105,7 +107,8 @@ class Leader:
                 services = self._services = self._assemble(identity, Path(scratch), tasks)
                 backends = services.backends.values()
                 sweeper = CacheSweeper(store, backends)
-                mirrors = [*store.mirrors, *(mirror for backend in backends for mirror in backend.mirrors)]
+                mirrors = [*store.mirrors, *services.registry.mirrors]
+                mirrors += (mirror for backend in backends for mirror in backend.mirrors)
                 for mirror in mirrors:
                     mirror.failed = partial(self._metrics.failed, "read")
                 self._watches = Watches(kube, mirrors, after_kopf_starts=take_signals)
@@ -148,7 +151,10 @@ class Leader:
     def _assemble(self, identity: str, scratch: Path, tasks: asyncio.TaskGroup) -> Services:
         kube, web, store, changed = self._kube, self._web, self._store, self._changed.set
         secrets, prefix = Secrets(kube, self._settings.secret_namespaces), f"qex-{identity}-"
-        backends = _backends(self._settings, Surroundings(kube, secrets, identity, changed))
+        surroundings = Surroundings(kube, secrets, identity, changed)
+        backends = _backends(self._settings, surroundings, nodes := KubernetesBackend(surroundings))
+        registry = Registry(changed, batch_jobs=self._settings.batch_jobs, gated_pods=self._settings.gated_pods)
+        nodes.saw_others_pod, nodes.pods.dropped = registry.see_pod, registry.forget_pod
         measured: dict[str, Run] = {}
         self._github = GitHub(web, secrets, runner_prefix=prefix, changed=changed, fence=kube.fence)
         return Services(
@@ -160,6 +166,9 @@ class Leader:
             history=History(kube, self._namespace, self._writer.queue),
             runners=GitHubRunners(self._github, store, backends, tasks, changed),
             runner_prefix=prefix,
+            registry=registry,
+            stand_ins=StandIns(store, registry, self._writer.queue, time),
+            switches=Switches(store, registry, nodes.pods, self._writer.queue),
             prober=Prober(Probes(web, secrets, scratch), store, backends, tasks, changed),
             # Only an administrator writes a Queue, so its signing Secret may be wherever the operator can read.
             notifier=Notifier(

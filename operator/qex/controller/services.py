@@ -6,11 +6,14 @@ from typing import Any
 
 from qex.api.queue import BackendName
 from qex.backends.interface import Backend
+from qex.backends.kubernetes.originals.registry import Registry
 from qex.controller.github_runners import GitHubRunners
 from qex.controller.history import History
 from qex.controller.notifier import Notifier
 from qex.controller.probing import Prober
+from qex.controller.stand_ins import StandIns
 from qex.controller.store import Store
+from qex.controller.switching import Switches
 from qex.controller.usage import Sampler
 from qex.planner import decisions
 from qex.planner.history import Run
@@ -28,6 +31,9 @@ class Services:
     runner_prefix: str
     prober: Prober
     notifier: Notifier
+    registry: Registry
+    stand_ins: StandIns
+    switches: Switches
 
     def facts(self) -> dict[str, Any]:
         """Their part of a snapshot."""
@@ -40,6 +46,7 @@ class Services:
             "default_backend": self.default_backend,
             "history": self.history.pasts,
             "measured": self.measured,
+            "originals": self.registry.originals,
             "github_runners": self.runners.workloads,
             "repositories": self.runners.views(),
             "retiring": self.runners.retiring,
@@ -78,6 +85,14 @@ class Services:
                 self.runners.deregister(pool, workload)
             case decisions.PollSoon(pool, after):
                 self.runners.poll_soon(pool, after)
+            case decisions.Show(original):
+                self.stand_ins.show(original)
+            case decisions.Amend(job, original):
+                self.stand_ins.amend(job, original)
+            case decisions.Discard(job):
+                self.stand_ins.discard(job)
+            case decisions.Open() | decisions.Suspend() | decisions.Withdraw():
+                self.switches.order(action)
             case decisions.Notify(job):
                 queue = self.store.queues.objects.get(("", job.queue_name))
                 self.notifier.notify(job, queue.spec.on_stop if queue else None)

@@ -26,3 +26,6 @@ class Settings:
     kubeconfig: str | None
     context: str | None
     max_jobs: int = MAX_JOBS
+    batch_jobs: bool = True
+    gated_pods: bool = True
+    """Whether those that ask for a Queue get their turn."""

@@ -10,6 +10,7 @@ from qex.api.queue import BackendName
 from qex.api.release_target import ReleaseTarget
 from qex.planner.history import Past
 from qex.planner.launch import Launch
+from qex.planner.originals import Original
 from qex.planner.outside import Questions
 from qex.planner.snapshot import Carry
 from qex.planner.workloads import Workload
@@ -90,6 +91,50 @@ class Delete:
 
 
 @dataclass(frozen=True, slots=True)
+class Show:
+    """Make a QexJob for it."""
+
+    original: Original
+
+
+@dataclass(frozen=True, slots=True)
+class Amend:
+    """Copy what has been edited on the original."""
+
+    job: Job
+    original: Original
+
+
+@dataclass(frozen=True, slots=True)
+class Discard:
+    """Delete a QexJob that stands for its original no more."""
+
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Open:
+    """Resume its Job, or remove the gates of its Pods."""
+
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Suspend:
+    """Its Job, until the next turn."""
+
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
+class Withdraw:
+    """Suspend its Job for good, or delete its Pods."""
+
+    job: Job
+    only_if_held: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Notify:
     job: Job
 
@@ -113,6 +158,7 @@ class Event:
 Action = (
     (Start | HandOver | Stop | Remove | Protect | SetReleases)
     | (Register | Deregister | PollSoon | SetFinalizer)
+    | (Show | Amend | Discard | Open | Suspend | Withdraw)
     | (Create | Delete | Notify | Learn | Event)
 )
 

@@ -11,6 +11,7 @@ from qex.api.profile import Profile
 from qex.api.queue import BackendName, Queue
 from qex.api.release_target import ReleaseTarget
 from qex.planner.history import Past, Run
+from qex.planner.originals import Originals
 from qex.planner.outside import Observation, RepositoryView
 from qex.planner.tracked import Tracked
 from qex.planner.workloads import Site, Workload
@@ -91,6 +92,9 @@ class Snapshot:
     """By namespace and lineage."""
     measured: Mapping[str, Run] = field(default_factory=dict)
     """What each workload has used so far, by its name."""
+
+    originals: Originals | None = None
+    """The Jobs and Pods that ask for a Queue. None if they are out of sight, and statuses must speak for them."""
 
     repositories: Mapping[Key, RepositoryView] = field(default_factory=dict)
     """By Pool."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import Any
@@ -54,13 +54,14 @@ class KubernetesBackend:
         self._judging = False
         """Without `listed`, a Pod's own word on its ending is taken."""
         self._machines = Machines(self._changed, self._contact_changed)
-        self._pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
+        self.pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
+        self.saw_others_pod: Callable[[Raw], None] = lambda _: None
         self._caches = Caches(self._kube)
         self._namespaces = Namespaces(self._changed)
         self._creation = Creation(self._kube, self._namespaces)
         self._inquests = Inquests(self._kube, self._publish)
-        self._steps = Steps(self._kube, self._pods, self._caches, self._creation)
-        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self._pods, *self._namespaces.policies.mirrors)
+        self._steps = Steps(self._kube, self.pods, self._caches, self._creation)
+        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self.pods, *self._namespaces.policies.mirrors)
 
     async def run(self) -> None:
         self._acting = True
@@ -98,7 +99,7 @@ class KubernetesBackend:
         # A namesake in another namespace is a forgery, and gives way.
         if known is None or known.key != (launch.tag.namespace, launch.name):
             record = self._records[launch.name] = Record.launched(launch)
-            if isinstance(pod := self._pods.objects.get(record.key), Reading):
+            if isinstance(pod := self.pods.objects.get(record.key), Reading):
                 record.pod, record.last = pod, pod.workload
             self._ask(record)
 
@@ -157,7 +158,10 @@ class KubernetesBackend:
         await self._caches.prune(profile_uids)
 
     def _parse(self, raw: Raw, previous: Reading | Tenant | None) -> Reading | Tenant | None:
-        return reading.read(raw, previous if isinstance(previous, Reading) else None) or tenant(raw)
+        if own := reading.read(raw, previous if isinstance(previous, Reading) else None):
+            return own
+        self.saw_others_pod(raw)
+        return tenant(raw)
 
     def _pod_changed(self, old: Reading | Tenant | None, new: Reading | Tenant | None, raw: Raw | None) -> None:
         self._machines.move(old if isinstance(old, Tenant) else None, new if isinstance(new, Tenant) else None)

@@ -91,7 +91,7 @@ def _ending(pod: Raw, ended: Raw, stopping: bool) -> Ending:
     if ended.get("reason") in _COULD_NOT_RUN and not _is_out_of_memory(ended):
         return _refusal(ended)
     exited = Ending(Cause.EXITED, moment(ended.get("finishedAt")), ended["exitCode"], outputs=ended.get("message", ""))
-    if (cause := disruption(pod)) and not _ended_before_deletion(pod["metadata"], ended):
+    if (cause := disruption(pod)) and not ended_before_deletion(pod["metadata"], ended):
         return replace(exited, cause=Cause.DISRUPTED, message=cause)
     if ended.get("reason") == "Unknown":  # its node, or the container runtime, went down under it
         return replace(exited, cause=Cause.DISRUPTED, message="its container was lost")
@@ -121,7 +121,7 @@ def _is_out_of_memory(ended: Raw) -> bool:
     return bool(ended.get("reason") == "OOMKilled" and ended["exitCode"])
 
 
-def _ended_before_deletion(metadata: Raw, ended: Raw) -> bool:
+def ended_before_deletion(metadata: Raw, ended: Raw) -> bool:
     if "deletionTimestamp" not in metadata or not ended.get("finishedAt"):
         return False
     asked_at: float = parse_time(metadata["deletionTimestamp"]) - metadata.get("deletionGracePeriodSeconds", 0)

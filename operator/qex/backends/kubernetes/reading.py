@@ -92,7 +92,7 @@ def read(pod: Raw, previous: Reading | None) -> Reading | None:
         doubtful = bool(verdict and not stopping and _is_doubtful(pod, verdict, started_at))
 
     earlier_problem = previous.workload.problem if previous else None
-    problem = None if started_at or verdict else _problem(status, containers, earlier_problem)
+    problem = None if started_at or verdict else problem_of(status, containers, earlier_problem)
     waiting = job.get("waiting", {}).get("reason") in _CREATING
     others_run = any("running" in each["state"] for each in main)
     if previous:
@@ -178,7 +178,7 @@ def _limits_storage(spec: Raw) -> bool:
     )
 
 
-def _problem(status: Raw, containers: list[Raw], previous: Problem | None) -> Problem | None:
+def problem_of(status: Raw, containers: list[Raw], previous: Problem | None) -> Problem | None:
     scheduled = condition(status, "PodScheduled")
     if scheduled.get("status") == "False":
         return Problem(Reason.UNSCHEDULABLE, words(scheduled))

@@ -37,6 +37,8 @@ def of_statuses(view: View, namespace: str) -> Wait | None:
 
 
 def of_pods(view: View, ledger: Ledger, request: Request) -> Wait | None:
+    if request.to_create is not None:
+        return None
     namespace = request.namespace
     rules = ledger.sites[request.scope.backend].rules_of(namespace)
     if rules.obstacle:
@@ -56,7 +58,8 @@ def in_flight(view: View, ledger: Ledger, request: Request) -> OneAtATime | None
     """Where answers may be slow, admissions that have no Pod would soon hold the whole budget."""
     namespace, unborn = request.namespace, ledger.unborn[request.namespace]
     is_slow = namespace in view.snapshot.slow_namespaces
-    if not unborn or (not is_slow and ledger.sites[request.scope.backend].rules_of(namespace).prompt):
+    is_prompt = request.to_create is not None or ledger.sites[request.scope.backend].rules_of(namespace).prompt
+    if not unborn or (is_prompt and not is_slow):
         return None
     until = min(each.unborn_since or 0 for each in unborn) + _ANSWER_WITHIN
     return OneAtATime(request.scope.name, namespace, until if view.now < until and not is_slow else None)

@@ -57,6 +57,8 @@ class Request:
     team: Team = field(default_factory=Team)
     slots: tuple[int, ...] = ()
     """It runs in the first of these slots, and needs them all free. With none, any slot will do."""
+    to_create: Resources | None = None
+    """If its Pods are not qex's to create: what of them no ResourceQuota has counted yet."""
 
     @property
     def claim(self) -> Resources:
@@ -68,7 +70,7 @@ class Request:
 
     @cached_property
     def quota_claim(self) -> Resources:
-        return Resources(self.claim | {PODS: self.pod_count})
+        return Resources(self.claim | {PODS: self.pod_count}) if self.to_create is None else self.to_create
 
     @cached_property
     def over(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import cast
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import FINAL, Answer, Phase, Reason
-from qex.planner.topics import Topic
+from qex.planner.topics import Topic, original
 
 UNFINISHED: Topic = ("unfinished",)
 BETWEEN_ATTEMPTS: Topic = ("between attempts",)
@@ -59,6 +59,8 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
     if live or not stored:
         for name in {*spec.depends_on, status.duplicate_of.name} if status.duplicate_of else spec.depends_on:
             yield dependants((namespace, name))
+    if spec.external:
+        yield original((namespace, spec.external.identity))
     if spec.github:
         yield OF_GITHUB
     if spec.dedupe_key and not status.duplicate_of:

@@ -31,6 +31,9 @@ def count(view: View, ledger: Ledger) -> Decisions:
             running = None if allocation.idle else on_runner.get((allocation.namespace, allocation.name))
             _assign(ledger, allocation, running or view.pool(allocation.namespace, allocation.pool))
             yield from _enter(view, ledger, allocation)
+    for allocation in sources.strays(view):
+        _assign(ledger, allocation, None)
+        ledger.open_with(allocation)
     holding = {each.holder for each in ledger.allocations if each.locks}
     for job in view.members(groups.BETWEEN_ATTEMPTS):
         if job.key not in holding:

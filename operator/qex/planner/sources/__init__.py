@@ -1,20 +1,28 @@
 """What differs between kinds of work. The scheduler sees a request, and the source says how to start and end it."""
 
+from collections.abc import Iterator
+
 from qex.api.job import Job
 from qex.planner.capacity.catalog import Catalog, for_team
+from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
 from qex.planner.index.lines import Likeness
-from qex.planner.sources import github, manifest
+from qex.planner.sources import external, github, manifest
 from qex.planner.sources.interface import Source
 from qex.planner.view import View
 from qex.planner.waits import Wait
 
-ALL: tuple[Source, ...] = (github, manifest)
+ALL: tuple[Source, ...] = (external, github, manifest)
 """The first that owns a job is its source."""
 
 
 def of(job: Job) -> Source:
     return next(source for source in ALL if source.owns(job))
+
+
+def strays(view: View) -> Iterator[Allocation]:
+    """What holds room, though it is neither a workload nor an admitted job's."""
+    return external.strays(view)
 
 
 def likeness(view: View, job: Job) -> Likeness:

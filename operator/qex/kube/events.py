@@ -1,0 +1,21 @@
+"""An Event, as the API server takes it."""
+
+from qex.api.durations import format_time
+from qex.api.text import one_line
+from qex.kube.client import Raw
+
+
+def event_body(subject: Raw, reason: str, message: str, stamp: int, *, warning: bool) -> Raw:
+    """`subject` is a reference to an object, and `stamp` the time in nanoseconds, which also names the Event."""
+    at = format_time(stamp / 1e9)
+    return {
+        "metadata": {"name": f"{subject['name'][:200].rstrip('.-')}.{stamp:x}"},
+        "involvedObject": subject,
+        "type": "Warning" if warning else "Normal",
+        "reason": reason,
+        "message": one_line(message, 1000),
+        "source": {"component": "qex"},
+        "firstTimestamp": at,
+        "lastTimestamp": at,
+        "count": 1,
+    }

@@ -1,0 +1,112 @@
+"""Jobs and Pods that qex does not create, on the real Job controller, scheduler and kubelet."""
+
+import pytest
+
+from support.originals import GATE, batch_job, gated_pod, member, pod_spec
+from support.space import UNTIL_STOPPED
+from support.waiting import eventually
+
+HOLD = pod_spec(script=UNTIL_STOPPED)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def running(operator):
+    if operator.process.poll() is not None:
+        operator.start()
+
+
+def make(space, *manifests):
+    return [space.cluster.create(each, space.name) for each in manifests]
+
+
+def used(space):
+    return space.status(space.queue_name, "QexQueue").get("used", {}).get("cpu", "0")
+
+
+def is_suspended(space, name):
+    return space.get("Job", name)["spec"]["suspend"]
+
+
+def is_gated(space, name):
+    return {"name": GATE} in space.get("Pod", name)["spec"].get("schedulingGates", ())
+
+
+def resume(space):
+    space.patch("QexQueue", space.queue_name, {"spec": {"pause": None}})
+
+
+def test_each_kind_waits_with_a_reason_starts_in_its_turn_and_gives_its_room_back(space):
+    toleration = {"key": "ci", "operator": "Exists"}
+    selector = {"kubernetes.io/os": "linux"}
+    queue = space.queue(budget={"cpu": "400m"}, pause={}, maxBypass=0, nodeSelector=selector, tolerations=[toleration])
+    cron = batch_job("nightly", queue)
+    template = {"metadata": {"labels": cron["metadata"]["labels"]}, "spec": cron["spec"]}
+    spec = {"schedule": "0 0 1 1 *", "jobTemplate": template}
+    make(space, {"kind": "CronJob", "metadata": {"name": "nightly"}, "spec": spec})
+    whole = pod_spec("400m")
+    job, *_ = make(
+        space,
+        batch_job("plain", queue, pod=whole, labels={"team": "a"}),
+        batch_job("indexed", queue, pods=4, completionMode="Indexed"),
+        gated_pod("single", queue, pod=whole, annotations={"priority": 5}),
+        *(member("trio", number, 3, queue) for number in (1, 2)),
+    )
+    space.kubectl("create", "job", "tonight", "--from=cronjob/nightly")
+    space.job("after", needs=["plain", "trio"])
+
+    claims = {"plain": "400m", "indexed": "400m", "single": "400m", "tonight": "100m"}
+    assert {name: space.wait(name, reason="Paused")["claim"]["cpu"] for name in claims} == claims
+    assert "2 of its 3 Pods" in space.wait("trio", reason="GroupIncomplete")["message"]
+    make(space, member("trio", 3, 3, queue))
+    space.wait("trio", reason="Paused", claim={"cpu": "300m"})
+    shown = space.get("QexJob", "plain")
+    assert shown["spec"]["external"] == {"kind": "Job", "name": "plain", "uid": job["metadata"]["uid"]}
+    assert [owner["uid"] for owner in shown["metadata"]["ownerReferences"]] == [job["metadata"]["uid"]]
+    assert shown["metadata"]["labels"]["team"] == "a"
+    eventually(lambda: "Paused" in dict(space.events("plain")) and "Paused" in dict(space.events("single")))
+    assert (is_suspended(space, "plain"), is_gated(space, "single"), len(space.list("Pod"))) == (True, True, 4)
+
+    resume(space)
+    order = ["single", "plain", "indexed", "trio", "tonight"]
+    admitted = [space.wait(name, phase="Succeeded")["admission"]["at"] for name in order]
+    assert admitted == sorted(admitted)
+    space.wait("after", phase="Succeeded")
+    eventually(lambda: used(space) == "0")
+    for pod in space.list("Pod"):
+        assert (pod["spec"]["nodeSelector"], toleration in pod["spec"]["tolerations"]) == (selector, True)
+
+
+def test_edits_deletions_and_a_killed_operator_leave_the_budget_right(space, operator):
+    queue = space.queue(budget={"cpu": "200m"}, maxBypass=0)
+    make(space, batch_job("wide", queue, pods=3, pod=HOLD), batch_job("unwanted", queue, pods=2))
+    space.wait("wide", reason="WaitsForIdle")
+    space.patch("Job", "wide", {"spec": {"parallelism": 1}})
+    space.wait("wide", phase="Running")
+    space.patch("Job", "wide", {"spec": {"parallelism": 2}})
+    eventually(lambda: used(space) == "200m")
+
+    make(space, gated_pod("next", queue, pod=HOLD), gated_pod("doomed", queue, annotations={"max-queue-time": "1s"}))
+    space.wait("doomed", phase="Expired")
+    eventually(lambda: space.get("Pod", "doomed") is None)
+    make(space, batch_job("cancelled", queue))
+    space.wait("cancelled", phase="Queued")
+    space.cancel("cancelled")
+    eventually(lambda: "Cancelled" in dict(space.events("cancelled")))
+    space.wait("cancelled", phase="Cancelled")
+
+    operator.stop()
+    make(space, batch_job("unlabelled", None, suspend=False))
+    space.delete("QexJob")
+    space.delete("Job", "unwanted", propagationPolicy="Background")
+    eventually(lambda: space.get("Job", "unlabelled")["status"].get("succeeded"))
+    operator.start()
+    space.wait("wide", phase="Running", claim={"cpu": "200m"})
+    space.wait("next", reason="Capacity")
+
+    space.patch("Job", "wide", {"spec": {"suspend": True}})
+    space.wait("wide", reason="Suspended")
+    space.wait("next", phase="Running")
+    space.delete("Pod", "next")
+    eventually(lambda: used(space) == "0" and [each["metadata"]["name"] for each in space.list("QexJob")] == ["wide"])
+    assert is_suspended(space, "wide")
+    assert is_suspended(space, "cancelled")
