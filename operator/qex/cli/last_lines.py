@@ -5,9 +5,9 @@ from contextlib import aclosing, suppress
 
 from rich.text import Text
 
-from qex.cli.failures import Failure
-from qex.cli.log_sources import attempts_of, output_of
 from qex.cli.session import Session, note
+from qex.client.errors import NoLog
+from qex.client.logs import attempts_of, output_of
 from qex.kube.client import ApiError, Raw
 from qex.kube.mirror import key_of
 
@@ -20,7 +20,7 @@ async def show_last_lines(session: Session, job: Raw) -> None:
     """A log that cannot be read is left out: the job's result stands without it."""
     data = b""
     if attempts := attempts_of(job):
-        with suppress(Failure, ApiError, TimeoutError):
+        with suppress(NoLog, ApiError, TimeoutError):
             async with asyncio.timeout(_PATIENCE), aclosing(output_of(session.kube, attempts[-1], _LINES)) as output:
                 async for chunk in output:
                     data = (data + chunk)[-_MOST_BYTES:]

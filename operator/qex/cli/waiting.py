@@ -1,8 +1,7 @@
 """Follows jobs to their end, and works out the exit code."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import ExitStack, aclosing, suppress
+from contextlib import aclosing, suppress
 
 from qex.api.reasons import FINAL, Phase, Reason
 from qex.cli import progress, rows, run_view, wording
@@ -17,7 +16,6 @@ from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
 from qex.kube.mirror import key_of
 
-_REDRAW = 0.25
 _CODES: dict[str | None, Exit] = {
     Phase.FAILED: Exit.FAILED,
     Phase.EXPIRED: Exit.EXPIRED,
@@ -107,10 +105,12 @@ async def wait_for(
         await warn_if_absent(session)
     known = selection.jobs.values()
     watch = changes(session.kube, *selection.narrowest_listing(), known, since=since, outage=Outage(note))
-    with suppress(TimeoutError), ExitStack() as stack:
-        if live:
-            draw = stack.enter_context(progress.live_table(session, lambda: followed.runs()[0]))
-            stack.callback(asyncio.create_task(_again_and_again(draw)).cancel)
+    shown = (
+        progress.live_table(session, lambda: followed.runs()[0])
+        if live
+        else progress.meanwhile(lines.estimate_once(lambda: [followed.jobs[uid] for uid in followed.pending]))
+    )
+    with suppress(TimeoutError), shown:
         async with asyncio.timeout(timeout), aclosing(watch):
             while followed.pending:
                 for job, gone in await anext(watch):
@@ -123,12 +123,6 @@ async def wait_for(
         return Exit.WAIT_TIMED_OUT, followed.counted()
     await _sum_up(session, followed, quiet=quiet, live=live)
     return exit_code(followed.runs(), followed.named(), passthrough=passthrough), followed.counted()
-
-
-async def _again_and_again(draw: Callable[[], None]) -> None:
-    while True:
-        draw()
-        await asyncio.sleep(_REDRAW)
 
 
 async def _sum_up(session: Session, followed: _Followed, *, quiet: bool, live: bool) -> None:

@@ -3,3 +3,11 @@
 
 class Refusal(Exception):
     """What was asked cannot be done. The text gives the cause and the fix."""
+
+
+class NoLog(Refusal):
+    """An attempt's log is gone, or cannot be read from here."""
+
+    def __init__(self, message: str, *, out_of_reach: bool = False) -> None:
+        super().__init__(message)
+        self.out_of_reach = out_of_reach

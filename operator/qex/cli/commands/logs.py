@@ -9,12 +9,13 @@ from qex.api.names import MATRIX_PARENT_LABEL
 from qex.api.reasons import ACTIVE, FINAL
 from qex.cli import options
 from qex.cli.failures import Exit, Failure, bad_input
-from qex.cli.log_sources import Attempt, attempts_of, latest_attempt, output_of
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import Selection, select
 from qex.cli.session import Session, at_once, connected, note
 from qex.client import facts, marks
 from qex.client.endpoints import JOBS
+from qex.client.errors import NoLog
+from qex.client.logs import Attempt, attempts_of, latest_attempt, output_of
 from qex.client.runs import runs_among
 from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
@@ -42,8 +43,7 @@ async def logs(
             raise bad_input("-f follows every attempt from the latest on. Leave out either -f or --attempt.")
         if len(jobs) > 1:
             raise bad_input(f"--attempt is for one job. Name one, such as {key_of(jobs[-1])[1]}.")
-        await _print(session, _attempt_of(jobs[0], attempt), tail)
-        return Exit.OK
+        return await _print(session, _attempt_of(jobs[0], attempt), tail)
     labelled = len(jobs) > 1 or any("matrix" in job["spec"] for job in jobs)
     readers = {job["metadata"]["uid"]: Reader(session, job, tail, labelled=labelled) for job in jobs}
     for job in jobs:
@@ -133,11 +133,7 @@ class Reader:
         while attempt := await self._attempts.get():
             if attempt.number > 1:
                 note(f"{self._name}: attempt {attempt.number}")
-            try:
-                await _print(self._session, attempt, self._tail if first else None, self._label)
-            except Failure as failure:  # the other attempts and jobs may still be read
-                failure.show()
-                code = Exit(failure.exit_code)
+            code = await _print(self._session, attempt, self._tail if first else None, self._label) or code
             first = False
         if first and "matrix" in self.job["spec"] and "startedAt" in facts.status_of(self.job):
             return code  # its jobs have the logs
@@ -154,7 +150,18 @@ class Reader:
         return f"{self._name} has not started. {status.get('message', '')} `qex logs -f` waits for it."
 
 
-async def _print(session: Session, attempt: Attempt, tail: int | None, label: bytes = b"") -> None:
+async def _print(session: Session, attempt: Attempt, tail: int | None, label: bytes = b"") -> Exit:
+    """A log that cannot be read is no reason to stop: those of other attempts and jobs may be."""
+    try:
+        await _copy(session, attempt, tail, label)
+    except NoLog as error:
+        failure = Failure(Exit.COULD_NOT_ASK if error.out_of_reach else Exit.FAILED, str(error))
+        failure.show()
+        return Exit(failure.exit_code)
+    return Exit.OK
+
+
+async def _copy(session: Session, attempt: Attempt, tail: int | None, label: bytes) -> None:
     """The job's own bytes, untouched."""
     rest = b""
     async with aclosing(output_of(session.kube, attempt, tail)) as output:

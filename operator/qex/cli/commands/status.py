@@ -7,9 +7,9 @@ import click
 
 from qex.api.durations import format_duration, parse_duration, parse_time
 from qex.api.quantities import NOTHING, Resources, readable
-from qex.api.reasons import FINAL, Phase
+from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.api.text import one_line
-from qex.cli import documents, options, run_view, wording
+from qex.cli import documents, estimates, options, progress, run_view, wording
 from qex.cli.page import Page
 from qex.cli.presence import warn_if_absent
 from qex.cli.selection import job_or_run
@@ -39,7 +39,7 @@ async def status(session: Session, name: str) -> None:
     """Show a job, with what it uses beside what it claims. Or show a run, with each of its jobs."""
     found = await job_or_run(session, name)
     if isinstance(found, Run):
-        data, page, ended = found.summary(), _run_page(session, found), not found.unfinished
+        data, page, ended = found.summary(), await _run_page(session, found), not found.unfinished
     else:
         data, page, ended = documents.tidied(found), _page(session, found), facts.phase_of(found) in FINAL
     if session.output:
@@ -50,12 +50,14 @@ async def status(session: Session, name: str) -> None:
         await warn_if_absent(session)
 
 
-def _run_page(session: Session, run: Run) -> Page:
+async def _run_page(session: Session, run: Run) -> Page:
     page, now = Page(), session.now()
     run_view.heading(page, session.shown(run.namespace, run.name), run, now)
     page.prose(run_view.gist(run), lead="  ")
     page.gap()
     page.fact("Submitted", wording.moment(parse_time(run.submitted[0]), now))
+    if run.unfinished and not session.output:
+        estimates.show(page, await progress.end_of(session, run.unfinished), now, has_started=True)
     page.fact("Parameters", *(f"{key}={value}" for key, value in run.params.items()))
     page.fact("Labels", *(f"{key}={value}" for key, value in run.labels.items()))
     page.gap()
@@ -128,6 +130,12 @@ def _history(page: Page, job: Raw, now: float) -> None:
     started, finished = (parse_time(status.get(field, 0)) for field in ("startedAt", "finishedAt"))
     page.fact("Submitted", wording.moment(created, now))
     page.fact("Passed by", wording.counted(status["passedBy"], "later job") if status.get("passedBy") else None)
+    if (phase := status.get("phase")) not in FINAL and (
+        at := status.get("estimatedEnd" if phase in ACTIVE else "estimatedStart")
+    ):
+        page.fact(
+            "Estimate", f"{'ends' if phase in ACTIVE else 'starts'} at about {wording.moment(parse_time(at), now)}"
+        )
     if started:
         page.fact("Started", f"{wording.moment(started, now)}, after waiting {wording.span(started - created)}")
     if finished:

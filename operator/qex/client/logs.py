@@ -10,8 +10,8 @@ from typing import Literal
 
 from qex.api import log_tail
 from qex.api.names import API_VERSION, JOB_CONTAINER
-from qex.cli.failures import Exit, Failure
 from qex.client import facts
+from qex.client.errors import NoLog
 from qex.client.watching import Outage
 from qex.kube.client import PODS, ApiError, Endpoint, Kube, Raw
 
@@ -84,7 +84,7 @@ async def _pod(kube: Kube, attempt: Attempt, tail: int | None) -> Output:
             await outage.sit_out(error)
     kept = None if shown else await kube.find(_LOG_TAILS.path(attempt.namespace, attempt.runner))
     if not kept:
-        raise Failure(Exit.FAILED, f"Pod {attempt.runner} is gone, and its log with it.")
+        raise NoLog(f"Pod {attempt.runner} is gone, and its log with it.")
     attempt.only_the_end = True
     yield b"".join(deque(kept.get("text", "").encode().splitlines(keepends=True), maxlen=tail))
 
@@ -93,8 +93,7 @@ async def _file(attempt: Attempt, tail: int | None) -> Output:
     try:
         file = open(attempt.log_file or "", "rb")  # noqa: SIM115
     except OSError as error:
-        raise Failure(
-            Exit.FAILED,
+        raise NoLog(
             f"The log is the file {attempt.log_file} on {attempt.machine or 'the host of the operator'}, and cannot be"
             f" read from here ({error.strerror}). Run `qex logs` there, as the operator's user.",
         ) from error
@@ -131,7 +130,7 @@ async def _container(attempt: Attempt, tail: int | None) -> Output:
                 stream.close()
     except NotFound as error:
         problem = f"The Docker engine at {engine.address} has no container {attempt.runner}"
-        raise Failure(Exit.FAILED, f"{problem}: it was removed, or ran elsewhere. {advice}") from error
+        raise NoLog(f"{problem}: it was removed, or ran elsewhere. {advice}") from error
     except ERRORS as error:
         problem = f"The log is in Docker, and the engine at {engine.address} is out of reach ({words(error)})"
-        raise Failure(Exit.COULD_NOT_ASK, f"{problem}. {advice}") from error
+        raise NoLog(f"{problem}. {advice}", out_of_reach=True) from error
