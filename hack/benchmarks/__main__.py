@@ -8,6 +8,7 @@ PARTS = {
     "speed": "qex against plain Jobs (10 minutes)",
     "starts": "cold and warm starts on a real kubelet and Docker engine (4 minutes; needs root)",
     "isolation": "a small job beside another namespace's trouble (3 minutes)",
+    "burst": "5,000 jobs at once are told why they wait (1 minute)",
     "failover": "a standby takes over (2 minutes)",
     "scale": "50,000 queued jobs, 500 nodes and 15,000 other Pods (10 minutes)",
     "endurance": "an idle operator, then 50,000 jobs (20 minutes)",

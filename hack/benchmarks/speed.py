@@ -1,6 +1,7 @@
 """What the queue costs over having none: qex against plain batch/v1 Jobs, on the same rig in the same run."""
 
 import asyncio
+import os
 import time
 from statistics import median
 
@@ -9,10 +10,9 @@ from benchmarks.rig import PLAIN_JOBS, QEX_JOBS, fresh_rig, plain_job, qex_job, 
 from qex.kube.client import PODS
 
 JOBS = 1000
-DEEP = 5000
 TRIES = 30
 BUDGET = 32
-PAUSE = 0.4
+PAUSE = 0.2
 
 
 def name_if(test):
@@ -73,32 +73,16 @@ async def queued():
     async with fresh_rig() as rig:
         rig.start_operator(BUDGET)
         idle = await idle_latency(rig, qex_job)
+        before = rig.cpu_seconds()
         rate, writes = await throughput(rig, QEX_JOBS, qex_job)
-        return {"idle": idle, "rate": rate, "writes": writes, "refill": await refill_latency(rig)}
-
-
-async def deep():
-    async with fresh_rig() as rig:
-        rig.start_operator(BUDGET)
-        await rig.post(qex_job(f"running-{number}", "hold") for number in range(BUDGET))
-        await rig.settled_writes()
-        names = [f"job-{number}" for number in range(DEEP)]
-        explained = await rig.first_seen(QEX_JOBS, name_if(lambda status: status.get("reason")))
-        began = time.perf_counter()
-        await rig.post(qex_job(name, "hold") for name in names)
-        posted = time.perf_counter() - began
-        reasons = max([await explained[name] for name in names]) - began
-        rig.stop_watching()
-        before = await rig.settled_writes()
-        await rig.end_pod_of("running-0")
-        ripple = (await rig.settled_writes() - before).total()
-        return {"posted": posted, "reasons": reasons, "ripple": ripple, "peak": rig.memory("VmHWM")}
+        cpu = (rig.cpu_seconds() - before) / JOBS * 1000
+        return {"idle": idle, "rate": rate, "writes": writes, "cpu": cpu, "refill": await refill_latency(rig)}
 
 
 async def measure(runs):
     results = []
     for _ in range(runs):
-        results.append(await plain() | await queued() | await deep())
+        results.append(await plain() | await queued())
 
     def mid(name):
         return median(each[name] for each in results)
@@ -107,18 +91,15 @@ async def measure(runs):
         ratio = median(each[name] / each[baseline] for each in results)
         return f"{mid(name):.{digits}f}{unit}", f"{mid(baseline):.{digits}f}{unit}", f"{ratio:.2f}"
 
-    ours, posting, ratio = compared("reasons", "posted", " s", 1)
     table(
         ["Event", "qex", "Plain Jobs", "Ratio"],
         [f"{JOBS:,} instant jobs through {BUDGET} CPU", *compared("rate", "plain rate", " a second")],
         ["Idle queue: POST to Pod created", *compared("idle", "plain idle", " ms", 1)],
         ["Full queue: Pod ended to next Pod created", *compared("refill", "plain idle", " ms", 1)],
         ["API writes for a job, Events included", *compared("writes", "plain writes", "", 1)],
-        [f"{DEEP:,} queued: all have a reason", ours, f"({posting} to POST them)", ratio],
-        [f"{DEEP:,} queued: peak memory", f"{mid('peak'):.0f} MiB", "", ""],
-        [f"{DEEP:,} queued: writes for one ending and one start", f"{mid('ripple'):.0f}", "", ""],
+        ["The operator's CPU time for a job", f"{mid('cpu'):.1f} ms", "", ""],
     )
 
 
-def main(runs=3):
-    asyncio.run(measure(runs))
+def main():
+    asyncio.run(measure(int(os.environ.get("QEX_BENCH_RUNS", 1))))

@@ -39,6 +39,10 @@ class Lane(IntEnum):
 
 _DELAYS = {Lane.SUMMARY: 0.25, Lane.NEW_REASON: 0.75, Lane.HISTORY: 2}
 """Within these seconds, several changes to one object become one write."""
+_URGENT_AT_ONCE = 32
+_UNHURRIED_AT_ONCE = 3
+"""More would fill a small API server, and every client's requests would wait behind them."""
+_HEAD_START = 0.05
 _RETRY_URGENT, _RETRY_TRANSIENT, _RETRY_REFUSED, _RETRY_BROKEN = 0.25, 1, 10, 60
 
 
@@ -124,6 +128,7 @@ class WriteQueue:
         # Together they leave a quarter of the client's connections to the backends.
         self._urgent = _Pool(most=64, lanes_take_turns=False)
         self._unhurried = _Pool(most=32, lanes_take_turns=True)
+        self._started_at = -_HEAD_START
         self._closing = False
         self._last_complaint = ""
 
@@ -153,7 +158,7 @@ class WriteQueue:
     def start_due(self, slow_namespaces: Collection[str] = ()) -> Iterator[Exchange]:
         """The writes that may go now. Each keeps its connection until `answer` has ended it."""
         self._release_delayed(self._clock())
-        while entry := self._urgent.take(shared=32) or self._unhurried.take(self._spare(slow_namespaces)):
+        while entry := self._urgent.take(_URGENT_AT_ONCE) or self._unhurried.take(self._spare(slow_namespaces)):
             del self._waiting[entry.key]
             self._under_way.add(entry.key)
             self.answer(exchange := Exchange(entry, entry.write()), None)
@@ -187,8 +192,9 @@ class WriteQueue:
         self.stirred()
 
     def _spare(self, slow_namespaces: Collection[str]) -> int:
-        """Unhurried writes give way to urgent ones, unless those are only waiting for a slow answer."""
-        return 1 if any(namespace not in slow_namespaces for namespace in self._urgent.in_use) else 6
+        """Unhurried writes give way to a start's Pod, and to urgent writes that are not just slow to be answered."""
+        busy = any(namespace not in slow_namespaces for namespace in self._urgent.in_use)
+        return 1 if busy or self._clock() < self._started_at + _HEAD_START else _UNHURRIED_AT_ONCE
 
     def _pool(self, entry: _Entry) -> _Pool:
         return self._urgent if entry.lane.urgent else self._unhurried
@@ -209,6 +215,8 @@ class WriteQueue:
     def _end(self, entry: _Entry, retry_after: float | None) -> None:
         self._pool(entry).release(entry.namespace)
         self._under_way.remove(entry.key)
+        if entry.lane is Lane.START:
+            self._started_at = self._clock()
         # What was refused is urgent no more, or it would stand in the way of a write that is.
         lane = entry.lane if retry_after == _RETRY_URGENT else max(entry.lane, Lane.PROMPT)
         if newer := self._waiting.get(entry.key):
