@@ -51,7 +51,7 @@ class Queue:
 
     async def fill(self):
         # These outrank all later jobs, so it is known which starts next. The keeper never ends.
-        keeper = qex_job("keeper", "hold", locks=["deploy"], resources={"cpu": "0", "memory": "64Mi"})
+        keeper = qex_job("keeper", "hold", locks=["deploy"])
         for job in [keeper, *(qex_job(f"front-{number}", "hold", priority=1) for number in range(_FRONT))]:
             await self.rig.post([job])
         await self.rig.settled_writes()
@@ -107,7 +107,7 @@ async def restart(queue):
 async def measure():
     async with fresh_rig() as rig:
         await add_other_workloads(rig)
-        rig.start_operator(BUDGET, "--max-jobs", 2 * DEEP)
+        rig.start_operator(BUDGET + 1, "--max-jobs", 2 * DEEP)
         queue = Queue(rig)
         await queue.fill()
         results = {"None": await queue.measure()}

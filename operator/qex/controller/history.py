@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
@@ -75,7 +76,10 @@ class History:
         keys[lineage] = None
         self.pasts[lineage] = past
         if len(keys) > KEYS_PER_SHARD:
-            del self.pasts[oldest := next(iter(keys))], keys[oldest]
+            # The namespace that has the most gives way, so that its many keys push out nobody else's.
+            ((largest, _),) = Counter(namespace for namespace, _ in keys).most_common(1)
+            oldest = next(key for key in keys if key[0] == largest)
+            del self.pasts[oldest], keys[oldest]
         return shard
 
     def _save(self, shard: int) -> Steps:
