@@ -11,7 +11,7 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from qex.api.base import Key, with_condition
-from qex.api.job import Job
+from qex.api.job import SET_BY_THE_OPERATOR, Job
 from qex.api.job_status import JobStatus
 from qex.api.names import API_VERSION
 from qex.api.reasons import FINAL, Phase, Reason
@@ -122,7 +122,7 @@ class Overflow:
         namespace, name = key = key_of(raw)
         spec, status = raw.get("spec") or {}, raw.get("status") or {}
         told = status.get("reason") == Reason.OVERLOADED
-        if key == self._taking_in or (status and not told) or "github" in spec or "upkeep" in spec:
+        if key == self._taking_in or (status and not told) or any(field in spec for field in SET_BY_THE_OPERATOR):
             self._remove(key)
             return True
         if not told and namespace not in self._lines and self._has_room(namespace):

@@ -72,23 +72,24 @@ class LossyWorld(WritePath):
     def perform(self, action):
         backend = self.backend
         match action:
-            case do.Start(launch):
+            case do.Start(launch) if launch.name not in backend.workloads:
                 admission = launch.tag.job and self._check_start(launch)
-                if launch.name not in backend.workloads:
-                    backend.launch(launch, self.clock.now, admission and admission.machine)
-            case do.HandOver(launch) if launch.name in backend.workloads:
-                if backend.workloads[launch.name].tag != launch.tag:
-                    self._check_start(launch)
+                backend.launch(launch, self.clock.now, admission and admission.machine)
+                self._note_start()
+            case do.HandOver(launch) if (runner := backend.workloads.get(launch.name)) and runner.tag != launch.tag:
+                self._check_start(launch)
                 backend.hand_over(launch)
+                self._note_start()
             case do.Stop(workload) if workload.name in backend.workloads:
                 backend.stop(workload.name)
             case do.Remove(workload) if workload.name in backend.workloads:
                 backend.remove(workload.name)
             case do.Learn(lineage, lesson):
                 self.history[lineage] = lesson(self.history.get(lineage) or Past())
-        if isinstance(action, do.Start | do.HandOver):
-            self.wants_pass = True
-            self._check_room()
+
+    def _note_start(self):
+        self.wants_pass = True
+        self._check_room()
 
     # The network
 
@@ -224,7 +225,7 @@ class LossyWorld(WritePath):
 
         holders = {(tag.job_uid, tag.queue, tag.namespace, name) for tag in alive for name in tag.locks}
         for job in jobs.values():
-            if job.status.keeps_locks and job.status.phase not in ACTIVE:
+            if job.status.keeps_locks and job.status.phase not in ACTIVE and not job.spec.cancel:
                 holders |= {(job.uid, job.queue_name, job.namespace, name) for name in job.spec.locks}
         held = Counter((name, queue if name == "licence" else namespace) for _, queue, namespace, name in holders)
         assert all(count <= (2 if name == "licence" else 1) for (name, _), count in held.items()), "a lock is shared"

@@ -30,6 +30,7 @@ class Day:
         ).random.choice
         self.world, self.server, self.random, self.stormy = world, world.server, world.random, True
         policy = {"maxBypass": choose([0, 2]), "locks": [{"name": "licence", "count": 2}]}
+        policy |= {"backfill": choose([False, True]), "fairShare": choose([None, {}])}
         for name, cpu in zip(QUEUES, (4, 3), strict=True):
             self.server.create(Queue, name, budget=sizes(cpu, "64Gi"), defaults={"ttlAfterFinished": 20}, **policy)
         self.server.create(Profile, "small", image="runner:1", resources=sizes(1, "1Gi"), slots=2)
@@ -118,11 +119,13 @@ class Day:
             "retries": random.choice([1, 2]),
             "dedupeKey": random.choice("ab"),
             "timeout": 30,
+            "expectedRunTime": random.choice([5, 60]),
             "maxQueueTime": 100,
             "ttlAfterFinished": random.choice([0, 3]),
         }
         spec = {field: value for field, value in extras.items() if random.random() < 0.22}
         spec |= {"resources": sizes(random.choice([1, 1, 1, 2, 3, 4, 5])), "queue": random.choice([*QUEUES, "default"])}
+        spec["preemptible"] = random.random() < 0.3
         if name.startswith("ci/") and random.random() < 0.25:
             spec["runsOn"] = ["small"]
         if not self.server.get(Job, name):
@@ -151,6 +154,10 @@ def waits_for_a_name_that_never_came(jobs, job, depth=0):
     )
 
 
+def said(job):
+    return job.status.reason, job.status.message, job.status.claim
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_rule_is_broken_whatever_becomes_of_the_writes(seed):
     """`LossyWorld` checks them at every write, start and pass."""
@@ -165,7 +172,9 @@ def test_the_index_after_any_changes_equals_one_built_afresh(seed):
         if number % 20 == 0:
             world.wait(0)
             decided = plan(world.snapshot(), world.clock.now)
-            assert (decided.updates, decided.explanations, decided.statuses) == ({}, [], {})
+            assert (decided.updates, decided.statuses) == ({}, {})
+            for job in decided.explanations:  # only an estimate may differ: it is not made anew in every pass
+                assert said(job) == said(world.store.current(job))
             world.wants_pass = True  # the index hears of a pass's own explanations only in the next
             world.settle()
             (fresh := Planner()).plan(world.snapshot(), world.clock.now)
