@@ -41,7 +41,8 @@ def is_kept(job: Raw) -> bool:
 
 def submitted(job: Raw) -> tuple[str, int]:
     meta = job["metadata"]
-    return meta["creationTimestamp"], status_of(job).get("order") or int(meta["resourceVersion"])
+    created = status_of(job).get("external", {}).get("createdAt") or meta["creationTimestamp"]
+    return created, status_of(job).get("order") or int(meta["resourceVersion"])
 
 
 def run_submitted(job: Raw) -> tuple[str, int]:

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import Literal
 
 from qex.api import log_tail
-from qex.api.names import API_VERSION, JOB_CONTAINER
+from qex.api.names import API_VERSION, GROUP, JOB_CONTAINER
 from qex.client import facts
 from qex.client.errors import NoLog
 from qex.client.watching import Outage
@@ -38,10 +38,22 @@ class Attempt:
 
 def latest_attempt(job: Raw, *, follow: bool) -> Attempt | None:
     status = facts.status_of(job)
-    if "startedAt" not in (admission := status.get("admission", {})):
+    if "startedAt" not in (admission := status.get("admission", {})) or "external" in job["spec"]:
         return None
     place = admission["backend"], admission.get("machine"), status.get("logFile")
     return Attempt(job["metadata"]["namespace"], admission["runner"], status.get("attempts", 1), *place, follow)
+
+
+def kept_elsewhere(job: Raw) -> str | None:
+    """For a job that stands for another system's work, a sentence on where its log is."""
+    namespace, name = job["metadata"]["namespace"], job["metadata"]["name"]
+    if github := job["spec"].get("github"):
+        return f"{name} is a GitHub job, so GitHub has its log. {github.get('url', '')}"
+    if external := job["spec"].get("external"):
+        kind, other = external["kind"], external["name"]
+        target = {"Job": f"job/{other}", "PodGroup": f"-l {GROUP}/group={other}"}.get(kind, other)
+        return f"{name} stands for {kind} {other}, which has its own logs: `kubectl logs -n {namespace} {target}`."
+    return None
 
 
 def attempts_of(job: Raw) -> list[Attempt]:
@@ -53,7 +65,7 @@ def attempts_of(job: Raw) -> list[Attempt]:
         )
         for each in facts.status_of(job).get("earlierAttempts", ())
     ]
-    return [*earlier, latest] if latest else earlier
+    return [] if kept_elsewhere(job) else [*earlier, latest] if latest else earlier
 
 
 def output_of(kube: Kube, attempt: Attempt, tail: int | None) -> Output:

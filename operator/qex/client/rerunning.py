@@ -33,6 +33,8 @@ def next_attempt(run: Run, *, failed: bool, force: bool = False) -> list[Raw]:
     if run.missing(even_if_succeeded=not failed) or not run.stages:
         raise Refusal(f"Run {run.name} has lost some of its jobs, so it cannot be repeated. Submit its file again.")
     again = _spoilt(run) if failed else run.stages
+    if foreign := [job for job in again if job["spec"].keys() & {"external", "github"}]:
+        raise Refusal(f"Job {key_of(foreign[0])[1]} stands for work that another system runs. Start it again there.")
     if unfinished := [job for job in (again or run.stages) if facts.phase_of(job) not in FINAL]:
         name = key_of(unfinished[0])[1]
         raise Refusal(f"Job {name} has not ended. Wait for it with `qex wait {run.name}`, or cancel it.")

@@ -15,7 +15,7 @@ from qex.cli.session import Session, at_once, connected, note
 from qex.client import facts, marks
 from qex.client.endpoints import JOBS
 from qex.client.errors import NoLog
-from qex.client.logs import Attempt, attempts_of, latest_attempt, output_of
+from qex.client.logs import Attempt, attempts_of, kept_elsewhere, latest_attempt, output_of
 from qex.client.runs import runs_among
 from qex.client.watching import Outage, changes
 from qex.kube.client import Raw
@@ -55,7 +55,11 @@ async def logs(
 def _attempt_of(job: Raw, number: int) -> Attempt:
     attempts = {each.number: each for each in attempts_of(job)}
     if number not in attempts:
-        known = f"Choose from: {', '.join(map(str, attempts))}." if attempts else "It has not started."
+        known = (
+            f"Choose from: {', '.join(map(str, attempts))}."
+            if attempts
+            else kept_elsewhere(job) or "It has not started."
+        )
         raise Failure(Exit.NOT_FOUND, f"Job {key_of(job)[1]} has no log of attempt {number}. {known}")
     return attempts[number]
 
@@ -121,7 +125,7 @@ class Reader:
         elif (not follow or phase in FINAL) and self._latest is None and (earlier := attempts_of(job)):
             self._latest = earlier[-1]  # the latest admission has not started
             self._attempts.put_nowait(self._latest)
-        if not follow or phase in FINAL or "github" in job["spec"]:
+        if not follow or phase in FINAL or kept_elsewhere(job):
             self.over = True
             self._attempts.put_nowait(None)
         elif self._latest is None and phase and phase not in ACTIVE and not (self._told_why or marks.parent_of(job)):
@@ -143,8 +147,8 @@ class Reader:
 
     def _why_none(self) -> str:
         status = facts.status_of(self.job)
-        if github := self.job["spec"].get("github"):
-            return f"{self._name} is a GitHub job, so GitHub has its log. {github.get('url', '')}"
+        if elsewhere := kept_elsewhere(self.job):
+            return elsewhere
         if status.get("phase") in FINAL:
             return f"{self._name} has no log. {status.get('message', '')}"
         return f"{self._name} has not started. {status.get('message', '')} `qex logs -f` waits for it."

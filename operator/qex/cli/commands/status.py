@@ -91,6 +91,8 @@ def _request(page: Page, job: Raw) -> None:
     page.fact("Script", *spec.get("script", "").expandtabs().splitlines()[:10])
     if github := spec.get("github"):
         page.fact("GitHub", f"{github.get('workflow', '')} / {github.get('name', '')} {github.get('url', '')}")
+    if external := spec.get("external"):
+        page.fact("Stands for", f"{external['kind']} {external['name']}")
     page.fact("Image", spec.get("image"))
     page.fact("Profile", spec.get("profile"))
     page.fact("Runs on", ", ".join(spec.get("runsOn", ())))
