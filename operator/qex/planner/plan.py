@@ -220,7 +220,7 @@ class Pass:
         self._draft.wake_at(index.reviews.next)
         self._draft.wake_at(index.expiries.next)
         self._plan.probes = targets.wishes(self.view)
-        self._plan.more |= bool(index.unexplained)
+        self._plan.more |= bool(index.unexplained or index.woken)
         return self._plan
 
     def _file_waits(self, requests: dict[JobLine, Request | Wait], waits: Waits) -> None:

@@ -16,7 +16,7 @@ Step = Callable[[View, Job], Decisions]
 
 
 def _by_its_source(view: View, job: Job) -> Decisions:
-    return sources.of(job).review(view, job)
+    yield from sources.of(job).review(view, job)
 
 
 def _watch_its_line(view: View, job: Job) -> Decisions:

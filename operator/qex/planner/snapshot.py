@@ -60,6 +60,10 @@ class Carry:
     estimates: Mapping[Key, float] | None = None
     """When the jobs at the front should start. None until the first forecast."""
     forecast_at: float = 0
+    preemptors: frozenset[Key] = frozenset()
+    """The jobs for which others are stopping."""
+    holding: frozenset[Key] = frozenset()
+    """The heads for whose sake some job has been held back."""
     runners_named: int = 0
     usage_noted_at: float = 0
 

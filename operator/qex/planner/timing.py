@@ -40,7 +40,7 @@ def end_of(view: View, job: Job, started_at: float, *, cautious: bool = False) -
         return None
     elapsed, length = view.now - started_at, prediction.longest if cautious else prediction.likely
     if length <= elapsed:
-        longer = [time for time in (*_times(view, job), prediction.longest) if time > elapsed]
+        longer = [time for time in _times(view, job) or (prediction.longest,) if time > elapsed]
         length = (max if cautious else median)(longer) if longer else elapsed * (1 + _OVERRUN)
         length = max(min(length, timeout_of(view, job) or length), elapsed + _LEAST_OVERRUN)
     return started_at + length

@@ -8,6 +8,8 @@ from qex.api.profile import Profile
 from qex.api.queue import Queue
 from qex.api.release_target import ReleaseTarget
 from qex.planner.snapshot import Unreadable, Unwritable
+from qex.planner.sources import manifest
+from qex.planner.sources.interface import Turn
 from qex.planner.workloads import Cause
 from support.planning.releases import target
 
@@ -110,3 +112,30 @@ def test_a_running_job_whose_status_lost_its_attempt_ends_and_frees_its_room(wor
     world.submit("next", cpu=4)
     world.put(world.get(Job, "bad").with_status(admission=None))
     assert (world.shown("bad", "next"), world["bad"].reason) == ("Failed Running", "Disrupted")
+
+
+def test_a_job_that_claims_to_be_upkeep_never_runs(world):
+    world.profile("one", slots=1)
+    world.submit("forged", profile="one", upkeep={"slot": 7})
+    assert (world["forged"].phase, world["forged"].reason) == ("Failed", "Invalid")
+
+
+@pytest.mark.parametrize("where", ["review", "request", "start"])
+def test_an_error_that_nobody_foresaw_costs_one_job(world, monkeypatch, where):
+    real = getattr(manifest, where)
+
+    def faulty(*arguments):
+        if any(getattr(each, "job", each).name == "bad" for each in arguments if isinstance(each, Job | Turn)):
+            return (1 / 0 for _ in [0]) if where != "request" else 1 / 0
+        return real(*arguments)
+
+    monkeypatch.setattr(manifest, where, faulty)
+    world.submit("bad", cpu=4)
+    world.submit("good", cpu=1)
+    assert [(subject.name, type(error)) for subject, error in world.decide().failures][:1] == [
+        ("bad", ZeroDivisionError)
+    ]
+    assert (world.shown("bad", "good"), "ZeroDivisionError" in world["bad"].message) == ("Invalid Running", True)
+    world.edit("bad", cancel=True)
+    monkeypatch.undo()
+    assert world.shown("bad") == "Cancelled"

@@ -41,6 +41,10 @@ class Allocation:
     workload: Workload | None = None
     team: str | None = None
     started_at: float | None = None
+    as_foreign: Packing = ()
+    """The part of `packing` that the machines report as `foreign` too."""
+    to_create: Resources | None = None
+    """If its Pods are not qex's to create: what of them no ResourceQuota has counted yet."""
     forced: bool = False
     starting: bool = False
     """The machine's free memory does not show it yet."""
@@ -69,14 +73,16 @@ class Allocation:
             slot,
             request.pool.name if request.pool else None,
             team=request.team.name,
+            to_create=request.to_create,
             forced=bool(request.over),
             starting=True,
         )
 
     @property
     def memory_in_use(self) -> int:
-        """On each of its machines."""
-        return (self.claim if self.starting else self.use).get(MEMORY, 0) // (len(self.packing) or 1)
+        """For each of its Pods. Those that qex did not create are not sampled."""
+        is_sampled = not self.starting and self.to_create is None
+        return (self.use if is_sampled else self.claim).get(MEMORY, 0) // (len(self.packing) or 1)
 
 
 class NodeUsage:
@@ -152,7 +158,10 @@ class Ledger:
             for node, _ in self._nodes_of(allocation):
                 if node.free_memory is not None:
                     node.free_memory += allocation.memory_in_use
-        if allocation.unborn_since is None:
+        for name, footprint in allocation.as_foreign:
+            if host := self.nodes.get(allocation.backend, {}).get(name):
+                add(host.free, footprint)
+        if allocation.unborn_since is None and allocation.to_create is None:
             add(self.in_quotas[allocation.backend, allocation.namespace], _quota_claim(allocation))
         self.add(allocation)
 
@@ -235,4 +244,6 @@ class Ledger:
 
 
 def _quota_claim(allocation: Allocation) -> Mapping[str, int]:
-    return allocation.claim | {PODS: len(allocation.packing) or 1} if allocation.claim else NOTHING
+    if allocation.to_create is not None:
+        return allocation.to_create
+    return allocation.claim | {PODS: 1} if allocation.claim else NOTHING

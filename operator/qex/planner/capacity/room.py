@@ -133,10 +133,17 @@ def _on_machines(ledger: Ledger, request: Request) -> Fit | None:
         # Like the scheduler, prefer the emptiest machine, so that the guess of where a Pod lands is a fair one.
         for node in sorted(roomy, key=_EMPTINESS, reverse=True):
             if not _under_pressure(scope, node) and _has_memory(scope, node, pods.footprint.get(MEMORY, 0)):
-                yield node.machine.name, node.free
+                yield node.machine.name, node.free if pods.count == 1 else _really_free(scope, node)
 
     packing = pack(request, healthy)
     return Fit(packing) if packing else None
+
+
+def _really_free(scope: QueueScope, node: NodeUsage) -> dict[str, int]:
+    """So that several Pods do not each count on the same free memory."""
+    if node.free_memory is None:
+        return node.free
+    return node.free | {MEMORY: min(node.free.get(MEMORY, 0), node.free_memory - scope.reserve_on(node.machine))}
 
 
 def _under_pressure(scope: QueueScope, node: NodeUsage) -> bool:

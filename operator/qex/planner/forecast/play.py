@@ -154,8 +154,9 @@ class Play:
         now = self._view.now
         for name, its_front in schedule.fronts.items():
             usage, memory = self._ledger.queues[name], self._memories[name]
-            kept = its_front.protected.job.key if its_front.protected and its_front.reserved else None
-            self._memories[name] = orders.Memory(fair_share.recorded(usage, memory.teams, now), kept)
+            kept = its_front.kept
+            holding = its_front.has_objected or (memory.holding and kept == memory.kept)
+            self._memories[name] = fair_share.Memory(fair_share.recorded(usage, memory.teams, now), kept, holding)
             if kept:
                 self._kept_since.setdefault(kept, now)
 

@@ -19,6 +19,8 @@ from qex.planner.waits import FarBack, Wait
 
 T = TypeVar("T")
 
+_WOKEN_AT_ONCE = 256
+
 
 @dataclass(slots=True)
 class Review:
@@ -52,6 +54,8 @@ class Index:
         self.reviews = Timers()
         self.expiries = Timers()
         self.unreviewed: set[Key] = set()
+        self.woken: list[Place] = []
+        """Those that a change woke by the thousand, which are reviewed some in each pass. The last comes first."""
         self.unexplained: dict[Key, None] = {}
         """Jobs whose status may not say why they wait. The last comes first."""
         self.changed: set[Topic] = set()
@@ -66,7 +70,16 @@ class Index:
 
     def announce(self, topic: Topic) -> None:
         self.changed.add(topic)
-        self.unreviewed.update(self._watchers.get(topic, ()))
+        watchers = self._watchers.get(topic, ())
+        if len(watchers) <= _WOKEN_AT_ONCE:
+            self.unreviewed.update(watchers)
+        else:
+            self.woken = sorted({*self.woken, *(self.entries[key].place for key in watchers)}, reverse=True)
+            self.admit_woken()
+
+    def admit_woken(self) -> None:
+        self.unreviewed.update(place[2] for place in self.woken[-_WOKEN_AT_ONCE:])
+        del self.woken[-_WOKEN_AT_ONCE:]
 
     def explain_again(self, keys: Iterable[Key]) -> None:
         for key in keys:

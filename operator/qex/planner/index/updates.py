@@ -58,6 +58,7 @@ class Tracker:
             index.announce(topic)
         for key in snapshot.originals.by_key if snapshot.originals and not last else changes.originals:
             index.announce(topics.original(key))
+        index.admit_woken()
         index.unreviewed.update(index.reviews.take_due(now))
         index.explain_again(index.expiries.take_due(now))
         return workloads

@@ -70,6 +70,7 @@ class Front:
         """The earliest blocked job."""
         self.protected: Blocked | None = None
         """The earliest for which room can be kept: most often the head."""
+        self.has_objected = False
 
     @property
     def members(self) -> list[Blocked]:
@@ -79,6 +80,10 @@ class Front:
     def reserved(self) -> bool:
         kept = self.protected
         return kept is not None and (self._is_passed_enough(kept) or kept.patient_until <= self._view.now)
+
+    @property
+    def kept(self) -> Key | None:
+        return self.protected.job.key if self.protected and self.reserved else None
 
     def block(self, job: Job, request: Request, shortage: Shortage) -> bool:
         """Says whether the job is at the front."""
@@ -103,6 +108,7 @@ class Front:
         kept, spec = self.protected, self._scope.spec
         if not kept or not self.reserved or not room.would_deprive(self._ledger, kept.request, kept.nodes, request):
             return None
+        self.has_objected = True
         waited = None if self._is_passed_enough(kept) else spec.reserve_after
         return BehindHead(self._scope.name, kept.job.key, request.namespace, spec.max_bypass, waited)
 

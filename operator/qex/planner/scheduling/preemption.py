@@ -71,5 +71,6 @@ def stop(view: View, victim: Job, by: Job) -> Decisions:
     victim = view.latest(victim)
     if (admission := victim.status.admission) and not admission.preempted_by:
         name = named(by.key, victim.namespace)
-        event = Event(victim, "Preempted", f"Being stopped for job {name}, which has a higher priority.", warning=True)
-        yield Commit(victim.with_status(admission=admission.but(preempted_by=name)), event)
+        victim = victim.with_status(admission=admission.but(preempted_by=name))
+        message = f"Being stopped for job {name}, which has a higher priority."
+        yield Commit(victim, Event(victim, "Preempted", message, warning=True))

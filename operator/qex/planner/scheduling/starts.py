@@ -15,6 +15,9 @@ def make_way(view: View, schedule: Schedule) -> Decisions:
 def record(view: View, schedule: Schedule) -> Decisions:
     for front in schedule.fronts.values():
         yield from front.record()
+    kept = {front.kept: front.has_objected for front in schedule.fronts.values() if front.kept}
+    yield Remember(holding=frozenset(key for key, objected in kept.items() if objected or key in view.carry.holding))
+    yield Remember(preemptors=frozenset(schedule.preemptors))
     started = {turn.request.scope.name for turn in schedule.turns if not turn.request.via_runner}
     for name in started:
         yield SetStatus(view.snapshot.queues["", name], last_start_at=int(view.now))

@@ -267,3 +267,21 @@ def test_a_start_is_blamed_only_by_a_job_that_fitted_before_it(budget, node, cpu
     world.submit("b", cpu=cpu)
     world.step()
     assert world.snapshot.jobs["ci", "b"].status.reason == reason
+
+
+@pytest.mark.parametrize("small_one", [False, True])
+@pytest.mark.parametrize(
+    ("state", "spec", "words"),
+    [
+        ({"cordoned": True}, {}, "large: cordoned"),
+        ({"ready": False}, {}, "large: not ready"),
+        ({"taints": (Taint("gpu", "yes", "NoSchedule"),)}, {}, "large: the taint gpu=yes:NoSchedule is not tolerated"),
+        ({}, {"nodeSelector": {"zone": "a"}}, "large: no label zone=a"),
+    ],
+)
+def test_what_rules_a_machine_out_is_named_and_claiming_less_is_not_advised(state, spec, words, small_one):
+    small = [machine("small", cpu=1, labels={"zone": "a"})] * small_one
+    world = World(machines=[machine("large", **state), *small])
+    world.submit("a", cpu=2, podTemplate={"spec": spec})
+    assert world.shown("a") == "NoNodeFits"
+    assert words in world["a"].message and "Claim less" not in world["a"].message

@@ -176,3 +176,19 @@ def test_the_oldest_duplicate_takes_over_from_a_deleted_original(world):
 def test_a_job_that_needs_itself_is_told_so(world):
     world.submit("a", needs=["a"])
     assert "Job a waits for itself" in world["a"].message
+
+
+def test_a_binding_is_stored_before_anything_rests_on_it(world):
+    world.start("first")
+    world.submit("next", needs=["first"])
+    assert world.decide().updates["ci", "next"].binding
+
+
+@pytest.mark.parametrize(("key", "hint"), [("build-${COMMIT}", True), ("build", False)])
+def test_a_duplicate_of_other_work_says_so(world, key, hint):
+    for name, commit in (("first", "good"), ("second", "bad")):
+        world.submit(name, dedupeKey=key, env=[{"name": "COMMIT", "value": commit}])
+    assert "That job has another environment" in world["second"].message
+    world.finish("first")
+    assert "That job has another environment" in world["second"].message
+    assert ("The key is not expanded" in world["second"].message) == hint
