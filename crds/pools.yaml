@@ -51,7 +51,7 @@ spec:
     schema:
       openAPIV3Schema:
         type: object
-        description: Runners of one Profile that serve jobs by label, some kept warm. It may serve a GitHub repository.
+        description: Runners of one Profile that serve jobs by label, some kept warm. It may serve GitHub Actions.
         properties:
           metadata:
             type: object
@@ -117,12 +117,47 @@ spec:
               github:
                 properties:
                   repository:
-                    description: As owner/name.
                     maxLength: 140
                     type: string
                     x-kubernetes-validations:
                     - message: write owner/name, such as acme/app, and not a URL
                       rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                    description: As owner/name. It is polled, unless `scaleSet` is set.
+                  organization:
+                    maxLength: 100
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write its name alone, such as acme, and not a URL
+                      rule: self.matches('^[A-Za-z0-9_-]+$')
+                    description: Served through a scale set.
+                  enterprise:
+                    maxLength: 100
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write its name alone, such as acme, and not a URL
+                      rule: self.matches('^[A-Za-z0-9_-]+$')
+                    description: Served through a scale set.
+                  scaleSet:
+                    properties:
+                      name:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                        description: 'It is also a label. A set of this name that exists is taken over. Default:
+                          the Pool''s name and a suffix.'
+                      runnerGroup:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                        description: 'It must exist. Default: GitHub''s default group.'
+                      capacity:
+                        maximum: 10000
+                        minimum: 1
+                        type: integer
+                        description: 'How many jobs GitHub may assign at a time, running ones included. Default:
+                          the Profile''s slots, else 1,000.'
+                    type: object
+                    description: Be a runner scale set, to which GitHub assigns jobs. `{}` is enough.
                   secretRef:
                     properties:
                       name:
@@ -144,6 +179,7 @@ spec:
                     type: string
                   pollInterval:
                     default: 15s
+                    description: With a scale set, how often its count of jobs is read beside its messages.
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -162,18 +198,46 @@ spec:
                     minItems: 1
                     type: array
                 required:
-                - repository
                 - secretRef
                 type: object
-                description: Serve this repository's GitHub Actions jobs, and no manifest jobs.
+                x-kubernetes-validations:
+                - message: write exactly one of repository, organization and enterprise
+                  rule: '[has(self.repository), has(self.organization), has(self.enterprise)].exists_one(x, x)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: 'has(self.repository) ? has(oldSelf.repository) && self.repository == oldSelf.repository
+                    : !has(oldSelf.repository)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: 'has(self.organization) ? has(oldSelf.organization) && self.organization == oldSelf.organization
+                    : !has(oldSelf.organization)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: 'has(self.enterprise) ? has(oldSelf.enterprise) && self.enterprise == oldSelf.enterprise
+                    : !has(oldSelf.enterprise)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: 'has(self.apiUrl) ? has(oldSelf.apiUrl) && self.apiUrl == oldSelf.apiUrl : !has(oldSelf.apiUrl)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: '!has(self.repository) || has(self.scaleSet) == has(oldSelf.scaleSet)'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: '(has(self.scaleSet) && has(self.scaleSet.name) ? self.scaleSet.name : '''') == (has(oldSelf.scaleSet)
+                    && has(oldSelf.scaleSet.name) ? oldSelf.scaleSet.name : '''')'
+                - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+                  rule: '(has(self.scaleSet) && has(self.scaleSet.runnerGroup) ? self.scaleSet.runnerGroup : '''')
+                    == (has(oldSelf.scaleSet) && has(oldSelf.scaleSet.runnerGroup) ? oldSelf.scaleSet.runnerGroup
+                    : '''')'
+                description: Serve GitHub Actions jobs, and no manifest jobs.
+              priority:
+                default: 0
+                description: That of each GitHub job that it shows from now on.
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
             required:
             - profile
             type: object
             x-kubernetes-validations:
-            - message: 'a Pool''s repository cannot be changed, as its runners are registered there: make another
-                Pool'
-              rule: 'has(self.github) ? has(oldSelf.github) && self.github.repository == oldSelf.github.repository
-                && self.github.apiUrl == oldSelf.github.apiUrl : !has(oldSelf.github)'
+            - message: 'where a Pool''s runners are registered cannot be changed: make another Pool'
+              rule: has(self.github) == has(oldSelf.github)
+            - message: 'priority is for a GitHub Pool: give a manifest job its own'
+              rule: has(self.github) || !has(self.priority) || self.priority == 0
           status:
             properties:
               pausedSince:
@@ -291,6 +355,53 @@ spec:
                 maxLength: 40
                 type: string
                 description: When GitHub may be asked again.
+              scaleSet:
+                properties:
+                  name:
+                    description: '`runs-on` may name it.'
+                    maxLength: 512
+                    type: string
+                  id:
+                    type: integer
+                    description: GitHub's. Unset until the set has been found or made.
+                  capacity:
+                    description: What GitHub is being told.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - name
+                - capacity
+                type: object
+              check:
+                properties:
+                  request:
+                    description: The value of the annotation qex.dev/check that this answers.
+                    maxLength: 512
+                    type: string
+                  steps:
+                    description: Up to the first that failed.
+                    items:
+                      properties:
+                        name:
+                          maxLength: 512
+                          type: string
+                        passed:
+                          type: boolean
+                        message:
+                          maxLength: 2048
+                          type: string
+                      required:
+                      - name
+                      - passed
+                      - message
+                      type: object
+                    maxItems: 16
+                    type: array
+                required:
+                - request
+                type: object
+                description: The operator's part of the last `qex check pool`.
               observedGeneration:
                 type: integer
               conditions:

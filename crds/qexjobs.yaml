@@ -619,6 +619,7 @@ spec:
                     x-kubernetes-validations:
                     - message: write owner/name, such as acme/app, and not a URL
                       rule: self.matches('^[A-Za-z0-9_-]+/[.]*[A-Za-z0-9_-][A-Za-z0-9._-]*$')
+                    description: A polled job has this, `runId` and `jobId`. A scale set's has what GitHub has said.
                   apiUrl:
                     maxLength: 2048
                     pattern: ^https?://[^\x00-\x20\x7f]+$|$^ write a URL that begins https:// or http://, with no
@@ -637,11 +638,21 @@ spec:
                   url:
                     maxLength: 512
                     type: string
+                  pool:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$|$^ write a name of lower-case letters, digits, - and
+                      . that begins and ends with a letter or a digit
+                    type: string
+                    description: The Pool to whose scale set GitHub assigned it.
+                  assignment:
+                    maxLength: 512
+                    type: string
+                    description: What the scale set knows it by.
+                  unnamed:
+                    type: integer
+                    description: It stands for one of the jobs that the scale set counts, but has not named.
                 required:
-                - repository
                 - apiUrl
-                - runId
-                - jobId
                 type: object
                 description: 'Set by the operator: the GitHub Actions job that this object stands for.'
               upkeep:

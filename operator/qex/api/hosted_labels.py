@@ -1,5 +1,7 @@
 """The workflow labels of GitHub's own runners, from the tables of standard and larger hosted runners."""
 
+from collections.abc import Sequence
+
 _HOSTED = frozenset(
     {
         *("ubuntu-slim", "ubuntu-latest", "ubuntu-22.04", "ubuntu-24.04", "ubuntu-26.04"),
@@ -12,5 +14,6 @@ _HOSTED = frozenset(
 )
 
 
-def is_hosted_label(label: str) -> bool:
-    return label.lower() in _HOSTED
+def is_hosted(labels: Sequence[str]) -> bool:
+    """Whether a job with these labels is for one of them."""
+    return len(labels) == 1 and labels[0].lower() in _HOSTED

@@ -84,13 +84,24 @@ class Awaited(Model):
 
 
 class GitHubJob(Model):
-    repository: GitHubRepository
+    repository: GitHubRepository | None = None
+    """A polled job has this, `runId` and `jobId`. A scale set's has what GitHub has said."""
     api_url: Url
-    run_id: int
-    job_id: int
+    run_id: int | None = None
+    job_id: int | None = None
     workflow: Short = ""
     name: Short = ""
     url: Short = ""
+    pool: Name | None = None
+    """The Pool to whose scale set GitHub assigned it."""
+    assignment: Short | None = None
+    """What the scale set knows it by."""
+    unnamed: int | None = None
+    """It stands for one of the jobs that the scale set counts, but has not named."""
+
+    @property
+    def id(self) -> int | str:
+        return f"unnamed-{self.unnamed}" if self.unnamed else self.assignment or self.job_id or 0
 
 
 def _without_maximum(schema: dict[str, Any]) -> None:
@@ -289,14 +300,14 @@ class JobSpec(Lean):
     def shape(self) -> str:
         """Equal for jobs of one namespace that would be sized and placed alike."""
         placement = self.pod_template.shape.placement if self.pod_template else ""
-        repository = self.github and (self.github.api_url, self.github.repository)
+        repository = self.github and (self.github.api_url, self.github.pool or self.github.repository)
         return digest(self.queue, self.profile, self.runs_on, self.resources, placement, repository, self.upkeep)
 
     @cached_property
     def lineage(self) -> str:
         """Equal for jobs of one namespace that share a history of usage."""
         if self.github:
-            return digest(self.github.repository.lower(), self.github.workflow, self.github.name)
+            return digest((self.github.repository or "").lower(), self.github.workflow, self.github.name)
         image = re.sub(r"(:[^/]*)?(@.*)?$", "", self.image or "", count=1) or self.profile or self.runs_on
         return digest(self.learn_key) if self.learn_key else digest(image, self.argv + (self.args or ()))
 

@@ -34,6 +34,8 @@ RELEASED_ANNOTATION = f"{GROUP}/released"
 RELEASED_FOR_TARGET_PREFIX = f"released.{GROUP}/"
 POLL_ANNOTATION = f"{GROUP}/poll"
 """On a Pool: any change of its value has GitHub polled at once."""
+CHECK_ANNOTATION = f"{GROUP}/check"
+"""On a Pool: a new value has the operator try what the Pool needs of GitHub, and answer in `status.check`."""
 DRAIN_FINALIZER = f"{GROUP}/drain"
 
 OPERATOR_FIELD_MANAGER = "qex"

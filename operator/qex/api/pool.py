@@ -27,12 +27,14 @@ from qex.api.base import (
     checked,
     keyed_by,
     rule,
+    unchanged,
 )
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.time_fields import Duration, Period, Time
 
 GITHUB_API = "https://api.github.com"
 MAX_LISTED_RUNNERS = 256
+DEFAULT_CAPACITY = 1000
 
 GitHubRepository = Annotated[
     str,
@@ -48,26 +50,82 @@ GitHubRepository = Annotated[
 ]
 
 
+GitHubAccount = Annotated[
+    str,
+    Field(
+        max_length=100,
+        json_schema_extra=checked(
+            rule("self.matches('^[A-Za-z0-9_-]+$')", "write its name alone, such as acme, and not a URL")
+        ),
+    ),
+]
+
+
+class ScaleSetSpec(Model):
+    name: Label | None = None
+    """It is also a label. A set of this name that exists is taken over. Default: the Pool's name and a suffix."""
+    runner_group: Label | None = None
+    """It must exist. Default: GitHub's default group."""
+    capacity: int | None = Field(None, ge=1, le=10_000)
+    """How many jobs GitHub may assign at a time, running ones included. Default: the Profile's slots, else 1,000."""
+
+
+def _stays(path: str) -> str:
+    """CEL for a field of an optional object, which is as good as empty when either is absent."""
+    holder = path.rpartition(".")[0]
+    return " == ".join(f"(has({at}.{holder}) && has({at}.{path}) ? {at}.{path} : '')" for at in ("self", "oldSelf"))
+
+
+_MOVED = "where a Pool's runners are registered cannot be changed: make another Pool"
+
+
 class GitHubSource(Model):
-    repository: GitHubRepository
-    """As owner/name."""
+    model_config = ConfigDict(
+        json_schema_extra=checked(
+            rule(
+                "[has(self.repository), has(self.organization), has(self.enterprise)].exists_one(x, x)",
+                "write exactly one of repository, organization and enterprise",
+            ),
+            *(rule(unchanged(field), _MOVED) for field in ("repository", "organization", "enterprise", "apiUrl")),
+            rule("!has(self.repository) || has(self.scaleSet) == has(oldSelf.scaleSet)", _MOVED),
+            *(rule(_stays(f"scaleSet.{field}"), _MOVED) for field in ("name", "runnerGroup")),
+        )
+    )
+
+    repository: GitHubRepository | None = None
+    """As owner/name. It is polled, unless `scaleSet` is set."""
+    organization: GitHubAccount | None = None
+    """Served through a scale set."""
+    enterprise: GitHubAccount | None = None
+    """Served through a scale set."""
+    scale_set: ScaleSetSpec | None = None
+    """Be a runner scale set, to which GitHub assigns jobs. `{}` is enough."""
     secret_ref: SecretRef
     """Has `token`, or `appId`, `installationId` and `privateKey`."""
     api_url: Url = GITHUB_API
     """For Enterprise Server: https://HOST/api/v3."""
     poll_interval: Period = 15
+    """With a scale set, how often its count of jobs is read beside its messages."""
     command: Argv = ("/home/runner/run.sh",)
     """Starts the runner in the Profile's image."""
+
+    @property
+    def scope(self) -> str:
+        return (self.repository or self.organization or self.enterprise or "").lower()
+
+    @property
+    def has_scale_set(self) -> bool:
+        return self.scale_set is not None or self.repository is None
 
 
 class PoolSpec(Model):
     model_config = ConfigDict(
         json_schema_extra=checked(
+            rule("has(self.github) == has(oldSelf.github)", _MOVED),
             rule(
-                "has(self.github) ? has(oldSelf.github) && self.github.repository == oldSelf.github.repository"
-                " && self.github.apiUrl == oldSelf.github.apiUrl : !has(oldSelf.github)",
-                "a Pool's repository cannot be changed, as its runners are registered there: make another Pool",
-            )
+                "has(self.github) || !has(self.priority) || self.priority == 0",
+                "priority is for a GitHub Pool: give a manifest job its own",
+            ),
         )
     )
 
@@ -84,7 +142,9 @@ class PoolSpec(Model):
     pause: Pause | None = None
     """As on the Queue."""
     github: GitHubSource | None = None
-    """Serve this repository's GitHub Actions jobs, and no manifest jobs."""
+    """Serve GitHub Actions jobs, and no manifest jobs."""
+    priority: int = Field(0, ge=-(2**31), le=2**31 - 1)
+    """That of each GitHub job that it shows from now on."""
 
     @cached_property
     def served_labels(self) -> frozenset[str]:
@@ -114,6 +174,28 @@ class ColdStart(Record):
     cause: Message
 
 
+class ScaleSetStatus(Record):
+    name: Short
+    """`runs-on` may name it."""
+    id: int | None = None
+    """GitHub's. Unset until the set has been found or made."""
+    capacity: Count
+    """What GitHub is being told."""
+
+
+class CheckStep(Record):
+    name: Short
+    passed: bool
+    message: Message
+
+
+class PoolCheck(Record):
+    request: Short
+    """The value of the annotation qex.dev/check that this answers."""
+    steps: tuple[CheckStep, ...] = Field((), max_length=16)
+    """Up to the first that failed."""
+
+
 class PoolStatus(PauseRecord):
     runners: tuple[RunnerStatus, ...] = Field((), max_length=MAX_LISTED_RUNNERS, json_schema_extra=keyed_by("name"))
     idle: Count | None = None
@@ -129,13 +211,16 @@ class PoolStatus(PauseRecord):
     last_job_at: Time | None = None
     rate_limited_until: Time | None = None
     """When GitHub may be asked again."""
+    scale_set: ScaleSetStatus | None = None
+    check: PoolCheck | None = None
+    """The operator's part of the last `qex check pool`."""
     observed_generation: int | None = None
     conditions: Conditions = ()
     """Ready and Paused."""
 
 
 class Pool(Resource):
-    """Runners of one Profile that serve jobs by label, some kept warm. It may serve a GitHub repository."""
+    """Runners of one Profile that serve jobs by label, some kept warm. It may serve GitHub Actions."""
 
     model_config = ConfigDict(json_schema_extra=checked(SHORT_NAME))
 

@@ -35,6 +35,7 @@ SECTIONS = {
         "up": ("local", "Start a local cluster with the operator on it."),
         "down": ("local", "Stop the local cluster; its jobs are kept."),
         "demo": ("local", "Take a short tour on a throwaway cluster."),
+        "check": ("commands.check", "Try what a Pool needs, and name the first thing that is wrong."),
         "operator": ("operator", "Run the operator."),
         "completion": ("commands.completion", "Print a script that completes commands and job names."),
     },

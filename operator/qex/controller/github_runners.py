@@ -14,6 +14,7 @@ from qex.api.pool import Pool
 from qex.api.queue import BackendName
 from qex.api.reasons import FINAL, Reason
 from qex.backends.interface import Backend
+from qex.controller.scale_sets import ScaleSets
 from qex.controller.store import Store
 from qex.github import GitHubError
 from qex.github.service import GitHub
@@ -37,6 +38,7 @@ class GitHubRunners:
         backends: Mapping[BackendName, Backend],
         tasks: asyncio.TaskGroup,
         changed: Callable[[], None],
+        failed: Callable[[str, Exception], None],
     ) -> None:
         self.retiring: set[str] = set()
         self._github = github
@@ -44,6 +46,8 @@ class GitHubRunners:
         self._backends = backends
         self._tasks = tasks
         self._changed = changed
+        self._failed = failed
+        self._scale_sets = ScaleSets(store)
         self._unborn: dict[str, Workload] = {}
         """Stand for runners that are being registered, or could not be, so that they hold their room."""
         self._polls_asked: dict[Key, float] = {}
@@ -86,7 +90,9 @@ class GitHubRunners:
             for name, runner in runners.items()
             if runner.ending
         }
-        self._github.track(pools, self._unfinished.values(), [*self._unborn, *runners], self._ended)
+        everyone = runners | self._unborn
+        orders = self._scale_sets.orders(pools, everyone.values())
+        self._github.track(pools, self._unfinished.values(), everyone, self._ended, orders)
         self._retire_stuck_inherited(runners)
         self._poll_if_marked(pools)
 
@@ -162,9 +168,10 @@ class GitHubRunners:
         name = launch.name
         try:
             config = await self._github.register(pool, name)
-        except (GitHubError, ApiError) as error:
+        except Exception as error:
+            cause = self._explain(name, error)
             if name in self._unborn:
-                ending = Ending(Cause.REFUSED, time.time(), message=f"it could not be registered: {error}")
+                ending = Ending(Cause.REFUSED, time.time(), message=f"it could not be registered: {cause}")
                 self._unborn[name] = replace(self._unborn[name], state=State.ENDED, ending=ending)
         else:
             if name in self._unborn and name not in self.retiring:
@@ -199,6 +206,12 @@ class GitHubRunners:
     async def _try_to_deregister(self, pool: Pool, name: str) -> bool:
         try:
             return await self._github.deregister(pool, name)
-        except (GitHubError, ApiError) as error:
-            log.warning("Runner %s could not be deregistered: %s", name, error)
+        except Exception as error:
+            log.warning("Runner %s could not be deregistered: %s", name, self._explain(name, error))
             return False
+
+    def _explain(self, name: str, error: Exception) -> str:
+        if isinstance(error, GitHubError | ApiError):
+            return str(error)
+        self._failed(f"the registration of runner {name}", error)
+        return "a fault in qex, which the operator's log shows"

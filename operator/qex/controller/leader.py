@@ -156,7 +156,8 @@ class Leader:
         registry = Registry(changed, batch_jobs=self._settings.batch_jobs, gated_pods=self._settings.gated_pods)
         nodes.saw_others_pod, nodes.pods.dropped = registry.see_pod, registry.forget_pod
         measured: dict[str, Run] = {}
-        self._github = GitHub(web, secrets, runner_prefix=prefix, changed=changed, fence=kube.fence)
+        failed = partial(self._metrics.failed, "act")
+        self._github = GitHub(web, secrets, runner_prefix=prefix, changed=changed, failed=failed, fence=kube.fence)
         return Services(
             store=store,
             backends=backends,
@@ -164,12 +165,12 @@ class Leader:
             samplers={name: Sampler(backend, measured, changed) for name, backend in backends.items()},
             measured=measured,
             history=History(kube, self._namespace, self._writer.queue),
-            runners=GitHubRunners(self._github, store, backends, tasks, changed),
+            runners=GitHubRunners(self._github, store, backends, tasks, changed, failed),
             runner_prefix=prefix,
             registry=registry,
             stand_ins=StandIns(store, registry, self._writer.queue, time),
             switches=Switches(store, registry, nodes.pods, self._writer.queue),
-            prober=Prober(Probes(web, secrets, scratch), store, backends, tasks, changed),
+            prober=Prober(Probes(web, secrets, scratch), store, backends, tasks, changed, failed),
             # Only an administrator writes a Queue, so its signing Secret may be wherever the operator can read.
             notifier=Notifier(
                 web,

@@ -61,7 +61,7 @@ class Loop:
 
         self._carry = plan.carry
         writer.accept(plan)
-        probe_at = services.prober.follow(plan.probes, now)
+        probe_at = services.prober.start_due(plan.probes, now)
         services.want_samples()
         if plan.more or plan.updates:
             self._changed.set()

@@ -1,7 +1,6 @@
 """Runs the probes that the planner wishes for, off the loop: one fetch of a target an interval."""
 
 import asyncio
-import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -21,8 +20,6 @@ from qex.planner.outside import Observation
 from qex.planner.workloads import Cause, Ending, Role, Tag
 from qex.releases import answers, turns
 from qex.releases.probes import Probes
-
-log = logging.getLogger(__name__)
 
 _SHORTEST_GAP = 1
 _MEMORY_LIMIT = 256 * MIB
@@ -46,12 +43,14 @@ class Prober:
         backends: Mapping[BackendName, Backend],
         tasks: asyncio.TaskGroup,
         changed: Callable[[], None],
+        failed: Callable[[str, Exception], None],
     ) -> None:
         self._probes = probes
         self._store = store
         self._backends = backends
         self._tasks = tasks
         self._changed = changed
+        self._failed = failed
         self._watches: dict[str, _Watch] = {}
         self._seen: dict[str, Observation] = {}
 
@@ -73,7 +72,7 @@ class Prober:
                 self._probes.forget(uid)
         return self._seen
 
-    def follow(self, wishes: Mapping[str, ProbeWish], now: float) -> float | None:
+    def start_due(self, wishes: Mapping[str, ProbeWish], now: float) -> float | None:
         """Starts the fetches whose turn it is, and returns when the next one is due. One that ends asks for a pass."""
         later, waiting = [], []
         for uid, wish in wishes.items():
@@ -106,8 +105,8 @@ class Prober:
         assert probe is not None
         try:
             seen = await (self._run_job(wish, probe) if probe.job else self._probes.fetch(target, wish.questions))
-        except Exception:
-            log.exception("the probe of %s/%s failed", *target.key)
+        except Exception as error:
+            self._failed(f"the probe of {'/'.join(target.key)}", error)
             seen = Observation(at, "qex failed to run the probe: see the operator's log")
         self._seen[target.uid], watch.fetch = seen, None
         self._changed()

@@ -1,13 +1,4 @@
-"""GitHub: polling a repository's jobs and runners, registering runners, and its webhook."""
-
-from collections.abc import Sequence
-
-from qex.api.hosted_labels import is_hosted_label
-
-
-def is_hosted(labels: Sequence[str]) -> bool:
-    """Whether a job with these labels is for GitHub's own runners."""
-    return len(labels) == 1 and is_hosted_label(labels[0])
+"""GitHub: polling a repository's jobs, listening to a scale set, registering runners, and its webhook."""
 
 
 class GitHubError(Exception):

@@ -127,6 +127,7 @@ class Actions:
             runner=runner,
             # GitHub gives a start time even to a job that has never had a runner.
             started_at=parse_time(raw["started_at"]) if runner and status != "queued" else None,
+            ended_at=parse_time(raw["completed_at"]) if raw.get("completed_at") else None,
         )
 
 

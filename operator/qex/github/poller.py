@@ -1,20 +1,18 @@
 """The poll that all Pools with one repository and one identity share."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from qex.api.durations import format_time
+from qex.api.hosted_labels import is_hosted
 from qex.api.job import GitHubJob
-from qex.github import GitHubError, is_hosted
+from qex.github import GitHubError
 from qex.github.actions import Actions
 from qex.github.client import Cache
 from qex.planner.outside import Registration, RepositoryView, WorkflowJob
-
-log = logging.getLogger(__name__)
 
 _SHORTEST_GAP = 1.0
 _GAP_PER_CALL = 0.1
@@ -35,6 +33,7 @@ class Poller:
         followed: Callable[[], Collection[GitHubJob]],
         doubted: Callable[[Actions, Mapping[str, Registration]], Mapping[str, int]],
         changed: Callable[[], None],
+        failed: Callable[[str, Exception], None],
         sweep: Callable[[Actions, Mapping[str, Registration]], Awaitable[None]],
     ) -> None:
         self.actions = actions
@@ -43,6 +42,7 @@ class Poller:
         self._followed = followed
         self._doubted = doubted
         self._changed = changed
+        self._failed = failed
         self._sweep = sweep
         self._cache = Cache()
         self._hosted_runs: dict[int, float] = {}
@@ -107,8 +107,8 @@ class Poller:
             self._cache.sweep()
         except GitHubError as error:
             view = replace(self.view, problem=str(error))
-        except Exception:
-            log.exception("polling %s failed", self.actions.repository)
+        except Exception as error:
+            self._failed(f"the poll of {self.actions.repository}", error)
             view = replace(self.view, problem="qex failed to poll GitHub: see the operator's log")
         until = self.actions.client.rate_limited_until
         # A long wait for the allowance is said, or jobs would seem to be overlooked.
@@ -126,12 +126,14 @@ class Poller:
                 runners[name] = registration
         return runners
 
-    async def _jobs(self) -> dict[int, WorkflowJob]:
+    async def _jobs(self) -> dict[int | str, WorkflowJob]:
         listed = await self._jobs_of(await self._runs_to_read())
         followed = {
-            ref.job_id: ref for ref in self._followed() if (ref.api_url, ref.repository.lower()) == self.actions.place
+            ref.id: ref
+            for ref in self._followed()
+            if not ref.pool and (ref.api_url, (ref.repository or "").lower()) == self.actions.place
         }
-        jobs = {job.ref.job_id: job for job, active in listed if active or job.ref.job_id in followed}
+        jobs = {job.ref.id: job for job, active in listed if active or job.ref.id in followed}
         for job_id in followed.keys() - jobs.keys():
             last = self.view.jobs.get(job_id)
             ended = last and last.status == "completed"

@@ -2,19 +2,27 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import Callable, Collection, Coroutine, Mapping
-from dataclasses import dataclass, field, replace
+from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from qex.api.job import GitHubJob
-from qex.api.pool import GitHubSource, Pool
+from qex.api.base import Key
+from qex.api.job import GitHubJob, digest
+from qex.api.names import CHECK_ANNOTATION
+from qex.api.pool import CheckStep, Pool, PoolCheck
 from qex.github import GitHubError
 from qex.github.actions import Actions
+from qex.github.check import Check
 from qex.github.client import Client
 from qex.github.credentials import Credentials, from_secret
 from qex.github.poller import Poller
+from qex.github.scalesets.connection import Connection
+from qex.github.scalesets.listener import Listener, Orders
+from qex.github.scalesets.sets import ScaleSet
+from qex.github.source import Registrar, Source
 from qex.kube.client import ApiError
 from qex.kube.secrets import SecretError, Secrets
 from qex.net import Web
@@ -26,46 +34,34 @@ _SECRET_AGE = (1.0, 30.0)
 """A Pool's Secret is read again at its poll interval, within these bounds."""
 
 
-@dataclass(eq=False)
-class _Member:
-    """A Pool, and what its Secret last gave."""
-
-    namespace: str
-    source: GitHubSource
-    actions: Actions | None = None
-    """It outlives the Secret, so that runners can still be deregistered while their namespace is deleted."""
-    problem: str | None = None
-    poller: Poller | None = None
-    earlier: RepositoryView = field(default_factory=RepositoryView)
-    """The last view of its former poller, which stands until the present one has an answer."""
-
-    @property
-    def view(self) -> RepositoryView:
-        now = self.poller.view if self.poller else RepositoryView(problem=self.problem)
-        if now.polled_at is not None:
-            return now
-        return replace(self.earlier, problem=now.problem, rate_limited_until=now.rate_limited_until)
-
-
 class _Made(NamedTuple):
     """A registration made by this process, which GitHub may not list yet."""
 
-    place: tuple[str, str]
+    place: tuple[str, str] | None
     id: int
 
 
 class GitHub:
     def __init__(
-        self, web: Web, secrets: Secrets, *, runner_prefix: str, changed: Callable[[], None], fence: Callable[[], None]
+        self,
+        web: Web,
+        secrets: Secrets,
+        *,
+        runner_prefix: str,
+        changed: Callable[[], None],
+        failed: Callable[[str, Exception], None],
+        fence: Callable[[], None],
     ) -> None:
         self._web = web
         self._secrets = secrets
         self._prefix = runner_prefix
         self._changed = changed
+        self._failed = failed
         self._fence = fence
-        self._members: dict[tuple[str, ...], _Member] = {}
+        self._sources: dict[tuple[object, ...], Source] = {}
         self._pollers: dict[tuple[Client, str], Poller] = {}
-        self._tasks: dict[_Member | Poller, asyncio.Task[None]] = {}
+        self._tasks: dict[asyncio.Task[None], Source | Poller] = {}
+        """Each with what it works for."""
         self._clients: WeakValueDictionary[tuple[str, Credentials], Client] = WeakValueDictionary()
         self._followed: Collection[GitHubJob] = ()
         self._runners: set[str] = set()
@@ -79,32 +75,37 @@ class GitHub:
         followed: Collection[GitHubJob],
         runners: Collection[str],
         ended: Collection[str] = (),
+        orders: Mapping[Key, Orders] | None = None,
     ) -> None:
-        """`runners` must be complete from the first call: any other registration with our prefix is deleted."""
+        """`runners` must be complete from the first call: any other registration with our prefix is deleted.
+
+        `orders` has each Pool that has a scale set.
+        """
         self._followed = tuple(followed)
         self._runners = set(runners)
         self._ended = ended
         self._made = {name: made for name, made in self._made.items() if name in self._runners}
         wanted = {_key(pool): pool for pool in pools}
-        for key in self._members.keys() - wanted.keys():
-            self._tasks[self._members.pop(key)].cancel()
+        for key in self._sources.keys() - wanted.keys():
+            self._stop(self._sources.pop(key))
         for key, pool in wanted.items():
-            if member := self._members.get(key):
-                member.source = _source(pool)
-            else:
-                member = self._members[key] = _Member(pool.namespace, _source(pool))
-                self._start(member, self._follow_secret(member))
+            if (source := self._sources.get(key)) is None:
+                source = self._sources[key] = self._source(pool)
+                self._start(source, self._follow_secret(source))
+            source.pool, source.orders = pool, (orders or {}).get(pool.key)
+            source.pass_on_orders()
+            self._check_if_asked(source)
         self._regroup()
 
     def view(self, pool: Pool) -> RepositoryView:
         """In it, a job's repository is in lower case."""
-        member = self._members.get(_key(pool))
-        return member.view if member else RepositoryView()
+        source = self._sources.get(_key(pool))
+        return source.view if source else RepositoryView()
 
     def poll_soon(self, pool: Pool) -> None:
         """Asks for a poll that begins after this call. It does not cut a backoff or a rate limit short."""
-        if (member := self._members.get(_key(pool))) and member.poller:
-            member.poller.poll_soon()
+        if (source := self._sources.get(_key(pool))) and (watcher := source.listener or source.poller):
+            watcher.poll_soon()
 
     def poll_repository_soon(self, repository: str) -> None:
         for poller in self._pollers.values():
@@ -115,18 +116,18 @@ class GitHub:
         """The runner's encoded just-in-time configuration."""
         self._fence()
         async with self._in_flight.setdefault(name, asyncio.Lock()):
-            actions = await self._actions(pool, even_without_secret=False)
+            registrar = await self._registrar(pool, even_without_secret=False)
             try:
-                runner_id, config = await actions.register(name, pool.spec.served_labels)
+                runner_id, config = await registrar.register(name, pool.spec.served_labels)
             except GitHubError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
                 # An earlier try got through but its answer was lost, and GitHub gives a configuration only once.
-                if not await self._remove(actions, name):
+                if not await self._remove(registrar, name):
                     raise GitHubError(f"a runner called {name} is already registered, and is busy") from None
                 self._fence()
-                runner_id, config = await actions.register(name, pool.spec.served_labels)
-            self._made[name] = _Made(actions.place, runner_id)
+                runner_id, config = await registrar.register(name, pool.spec.served_labels)
+            self._made[name] = _Made(registrar.place if isinstance(registrar, Actions) else None, runner_id)
             self._runners.add(name)
             return config
 
@@ -134,16 +135,17 @@ class GitHub:
         """True once the runner is not registered; False if it is busy."""
         self._fence()
         async with self._in_flight.setdefault(name, asyncio.Lock()):
-            return await self._remove(await self._actions(pool, even_without_secret=True), name)
+            return await self._remove(await self._registrar(pool, even_without_secret=True), name)
 
     async def close(self) -> None:
+        """Gives up the scale sets' sessions, so that the next leader need not wait for them to lapse."""
         self.track((), (), ())
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _remove(self, actions: Actions, name: str) -> bool:
+    async def _remove(self, registrar: Registrar, name: str) -> bool:
         if not name.startswith(self._prefix):
             raise GitHubError(f"runner {name} was not registered by this installation of qex, so it is left alone")
-        return await actions.remove(name, self._made[name].id if name in self._made else None)
+        return await registrar.remove(name, self._made[name].id if name in self._made else None)
 
     def _doubted(self, actions: Actions, listed: Mapping[str, Registration]) -> dict[str, int]:
         """In a list that lags, a new runner seems to have done its job, and one that has done it to have failed."""
@@ -166,55 +168,111 @@ class GitHub:
         if await actions.delete(registration.id):
             log.info("deregistered the orphaned runner %s from %s", name, actions.repository)
 
-    async def _actions(self, pool: Pool, *, even_without_secret: bool) -> Actions:
-        member = self._members.get(_key(pool)) or _Member(pool.namespace, _source(pool))
-        if member.poller is None:
-            await self._read_secret(member)
-        if member.actions is None or (member.problem and not even_without_secret):
-            raise GitHubError(member.problem or "")
-        return member.actions
+    def _source(self, pool: Pool) -> Source:
+        spec = pool.spec.github
+        assert spec
+        if not spec.has_scale_set:
+            return Source(pool, None)
+        # With the installation in it, so as not to take over the set of a like Pool in another cluster.
+        own_name = f"{pool.name[:36].rstrip('-.')}-{digest(self._prefix, *pool.key)[:8]}"
+        return Source(pool, (spec.scale_set and spec.scale_set.name) or own_name)
 
-    async def _follow_secret(self, member: _Member) -> None:
+    async def _registrar(self, pool: Pool, *, even_without_secret: bool) -> Registrar:
+        source = self._sources.get(_key(pool)) or self._source(pool)
+        if source.client is None or source.problem:
+            await self._read_secret(source)
+        if source.registrar is None or (source.problem and not even_without_secret):
+            raise GitHubError(source.problem or "the Pool has been deleted")
+        return source.registrar
+
+    async def _follow_secret(self, source: Source) -> None:
         while True:
-            await self._read_secret(member)
-            await asyncio.sleep(min(max(member.source.poll_interval, _SECRET_AGE[0]), _SECRET_AGE[1]))
+            await self._read_secret(source)
+            await asyncio.sleep(min(max(source.spec.poll_interval, _SECRET_AGE[0]), _SECRET_AGE[1]))
 
-    async def _read_secret(self, member: _Member) -> None:
-        source, before = member.source, member.view
+    async def _sign_in(self, source: Source) -> Client:
+        name = source.spec.secret_ref.name
+        credentials = from_secret(name, await self._secrets.secret(source.pool.namespace, name))
+        # One client for an identity, whatever the repository: GitHub limits its calls as a whole.
+        identity = source.spec.api_url, credentials
+        return self._clients.setdefault(identity, Client(self._web, *identity))
+
+    async def _read_secret(self, source: Source) -> None:
+        before = source.view
         try:
-            name = source.secret_ref.name
-            credentials = from_secret(name, await self._secrets.secret(member.namespace, name))
+            source.client, source.problem = await self._sign_in(source), None
         except (SecretError, GitHubError) as error:
-            if member.poller and isinstance(error.__cause__, ApiError) and error.__cause__.transient:
+            if source.client and isinstance(error.__cause__, ApiError) and error.__cause__.transient:
                 return  # the API server's trouble says nothing about the Secret
-            member.problem = str(error)
-        except Exception:
-            log.exception("reading a Pool's Secret in %s failed", member.namespace)
-            member.problem = "qex failed to read the Secret: see the operator's log"
-        else:
-            # One client for an identity, whatever the repository: GitHub limits its calls as a whole.
-            identity = source.api_url, credentials
-            client = self._clients.setdefault(identity, Client(self._web, *identity))
-            member.actions, member.problem = Actions(client, source.api_url, source.repository.lower()), None
+            source.problem = str(error)
+        except Exception as error:
+            self._failed(f"the Secret of Pool {'/'.join(source.pool.key)}", error)
+            source.problem = "qex failed to read the Secret: see the operator's log"
+        self._listen(source)
         self._regroup()
-        if member.view != before:
+        if source.view != before:
             self._changed()
 
+    def _listen(self, source: Source) -> None:
+        tracked = self._sources.get(_key(source.pool)) is source
+        if not (tracked and source.client and source.set_name and source.orders):
+            return
+        if source.listener is None:
+            source.listener = Listener(
+                ScaleSet(Connection(self._web, source.client, source.scope), source.set_name, source.group),
+                GitHubJob(api_url=source.spec.api_url, pool=source.pool.name),
+                source.orders,
+                owner=socket.gethostname(),
+                claim=partial(self._claim, source),
+                changed=self._changed,
+                failed=self._failed,
+                fence=self._fence,
+            )
+            self._start(source, source.listener.run())
+        source.listener.scale_set.connection.use(source.client)
+        source.pass_on_orders()
+
+    def _claim(self, source: Source, set_id: int) -> None:
+        """Of Pools that name one set, the oldest whose credentials reach it has it."""
+        for other in self._sources.values():
+            same_set = other.listener and other.listener.found and other.listener.found.id == set_id
+            if same_set and other.scope.page == source.scope.page and _age(other.pool) < _age(source.pool):
+                raise GitHubError(f"an older Pool has scale set {source.set_name}: make this one with another name")
+
+    def _check_if_asked(self, source: Source) -> None:
+        request = (source.pool.metadata.annotations or {}).get(CHECK_ANNOTATION, "")[:64]
+        answered = source.check or source.pool.status.check
+        if request and not source.checking and not (answered and answered.request == request):
+            source.checking = True
+            self._start(source, self._check(source, request))
+
+    async def _check(self, source: Source, request: str) -> None:
+        scale_set = (source.set_name, source.group) if source.set_name else None
+        try:
+            await self._read_secret(source)
+            check = Check(self._web, source.scope, scale_set, partial(self._sign_in, source), lambda: source.view)
+            steps = await check.run()
+        except Exception as error:
+            self._failed(f"the check of Pool {'/'.join(source.pool.key)}", error)
+            steps = [CheckStep(name="GitHub", passed=False, message="qex failed to check it: see the operator's log")]
+        source.check, source.checking = PoolCheck(request=request, steps=tuple(steps)), False
+        self._changed()
+
     def _regroup(self) -> None:
-        """Gives each Pool with credentials the poller for them, and stops the pollers that no Pool needs."""
+        """Gives each polling Pool with credentials the poller for them, and stops the pollers that no Pool needs."""
         intervals: dict[Poller, float] = {}
-        for member in self._members.values():
-            interval = member.source.poll_interval
-            poller = self._poller(member.actions, interval) if member.actions and not member.problem else None
-            if poller is not member.poller:
-                member.earlier, member.poller = member.view, poller
+        for source in self._sources.values():
+            interval, actions = source.spec.poll_interval, source.actions
+            poller = self._poller(actions, interval) if actions and not source.problem else None
+            if poller is not source.poller:
+                source.earlier, source.poller = source.view, poller
             if poller:
                 intervals[poller] = min(interval, intervals.get(poller, interval))
         for key, poller in list(self._pollers.items()):
             if poller in intervals:
                 poller.set_interval(intervals[poller])
             else:
-                self._tasks[self._pollers.pop(key)].cancel()
+                self._stop(self._pollers.pop(key))
 
     def _poller(self, actions: Actions, interval: float) -> Poller:
         key = actions.client, actions.repository
@@ -225,21 +283,28 @@ class GitHub:
                 followed=lambda: self._followed,
                 doubted=self._doubted,
                 changed=self._changed,
+                failed=self._failed,
                 sweep=self._remove_orphans,
             )
             self._start(poller, poller.run())
         return self._pollers[key]
 
-    def _start(self, owner: _Member | Poller, work: Coroutine[None, None, None]) -> None:
-        self._tasks[owner] = asyncio.create_task(work)
-        self._tasks[owner].add_done_callback(lambda _: self._tasks.pop(owner))
+    def _start(self, owner: Source | Poller, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks[task] = owner
+        task.add_done_callback(self._tasks.pop)
+
+    def _stop(self, owner: Source | Poller) -> None:
+        for task, its_owner in self._tasks.items():
+            if its_owner is owner:
+                task.cancel()
 
 
-def _source(pool: Pool) -> GitHubSource:
-    assert pool.spec.github, "only a GitHub Pool has a repository"
-    return pool.spec.github
+def _key(pool: Pool) -> tuple[object, ...]:
+    """A Pool that is made again may be for another place, and its set has been removed."""
+    assert pool.spec.github
+    return *pool.key, pool.uid, pool.spec.github.api_url, pool.spec.github.scope
 
 
-def _key(pool: Pool) -> tuple[str, ...]:
-    source = _source(pool)
-    return *pool.key, source.api_url, source.repository.lower()
+def _age(pool: Pool) -> tuple[float, Key]:
+    return pool.metadata.creation_timestamp, pool.key

@@ -8,7 +8,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from qex.github import is_hosted
+from qex.api.hosted_labels import is_hosted
 from qex.net import KIB, MIB, format_size
 
 MAX_BODY = MIB

@@ -44,7 +44,9 @@ async def start(web, secrets, loop, github):
     started = []
 
     def start():
-        started.append(GitHub(web, secrets, runner_prefix="qex-a-", changed=loop.changed, fence=loop.fence))
+        started.append(
+            GitHub(web, secrets, runner_prefix="qex-a-", changed=loop.changed, failed=print, fence=loop.fence)
+        )
         return started[-1]
 
     yield start

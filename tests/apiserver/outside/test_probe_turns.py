@@ -43,14 +43,15 @@ async def test_a_fault_in_one_probe_costs_that_target_only(probes, server, monke
         store.targets.objects[target.key] = target
         return ProbeWish(target, BackendName.PROCESS, "default", awaited=True)
 
-    store = Store(lambda: None)
+    store, faults = Store(), []
     monkeypatch.setattr("qex.releases.oci.fetch", None)
     wishes = {
         "faulty": wish("faulty", oci={"repository": f"{server.url}/engine"}),
         "sound": wish("sound", http={"url": server.serve("/", "1.0.0")}),
     }
     async with asyncio.TaskGroup() as tasks:
-        prober = Prober(probes, store, {}, tasks, lambda: None)
-        prober.follow(wishes, time.time())
+        prober = Prober(probes, store, {}, tasks, lambda: None, lambda what, _: faults.append(what))
+        prober.start_due(wishes, time.time())
+    assert faults == ["the probe of /faulty"]
     assert "operator's log" in prober.observations()["faulty"].problem
     assert prober.observations()["sound"].versions == ("1.0.0",)

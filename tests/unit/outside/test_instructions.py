@@ -1,7 +1,7 @@
 import pytest
 
 from qex.api import instructions
-from qex.api.hosted_labels import is_hosted_label
+from qex.api.hosted_labels import is_hosted
 
 ROW = {
     "dependency": "build-engine",
@@ -82,6 +82,9 @@ def test_only_newlines_survive_of_all_control_characters():
 
 def test_hosted_labels_are_exact_but_for_letter_case():
     assert all(
-        map(is_hosted_label, ["Ubuntu-Latest", "ubuntu-24.04-arm", "windows-2025", "macos-15-xlarge", "xcode-27"])
+        is_hosted([label])
+        for label in ["Ubuntu-Latest", "ubuntu-24.04-arm", "windows-2025", "macos-15-xlarge", "xcode-27"]
     )
-    assert not any(map(is_hosted_label, ["ubuntu-lastest", "ubuntu-24.05", "ubuntu", "macos-15-huge", "self-hosted"]))
+    assert not any(
+        is_hosted([label]) for label in ["ubuntu-lastest", "ubuntu-24.05", "ubuntu", "macos-15-huge", "self-hosted"]
+    )

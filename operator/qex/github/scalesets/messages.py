@@ -44,6 +44,7 @@ class Entry:
     labels: tuple[str, ...] = ()
     queued_at: float | None = None
     started_at: float | None = None
+    ended_at: float | None = None
     runner: str | None = None
     result: str = ""
 
@@ -87,6 +88,7 @@ def _entry(raw: Any) -> Entry | None:
             labels=tuple(one_line(label, 128) for label in raw.get("requestlabels", ())),
             queued_at=_time(raw, "queuetime") or _time(raw, "scalesetassigntime"),
             started_at=_time(raw, "runnerassigntime"),
+            ended_at=_time(raw, "finishtime"),
             runner=one_line(raw.get("runnername", "")) or None,
             result=one_line(raw.get("result", "")).lower(),
         )

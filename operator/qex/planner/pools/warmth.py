@@ -99,7 +99,7 @@ def _start_one(
 
 
 def guard_deletion(view: View, ledger: Ledger, pool: Pool) -> Decisions:
-    """A GitHub Pool outlives its idle runners, since deregistering them takes its credentials."""
+    """A GitHub Pool outlives its idle runners and its scale set, since removing them takes its credentials."""
     guarded, deleted = DRAIN_FINALIZER in pool.metadata.finalizers, pool.metadata.deletion_timestamp
     if deleted is None:
         if pool.spec.github and not guarded:
@@ -107,5 +107,6 @@ def guard_deletion(view: View, ledger: Ledger, pool: Pool) -> Decisions:
         return
     yield WakeAt(limit := deleted + DRAIN_LIMIT)
     unsettled = any(each.idle or each.name in view.snapshot.unretirable for each in ledger.of_pool[pool.key])
-    if guarded and (not unsettled or limit <= view.now):
+    scale_set = runners.polled(view, pool).scale_set
+    if guarded and (not unsettled or limit <= view.now) and (scale_set is None or scale_set.removed):
         yield SetFinalizer(pool, present=False)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from qex.api.durations import format_time
-from qex.api.pool import MAX_LISTED_RUNNERS, Pool, RunnerStatus
+from qex.api.pool import MAX_LISTED_RUNNERS, Pool, RunnerStatus, ScaleSetStatus
 from qex.api.profile import Profile
 from qex.api.reasons import Reason
+from qex.api.text import one_line
 from qex.planner.capacity import limits, refusals
 from qex.planner.capacity.catalog import Catalog
 from qex.planner.capacity.ledger import Allocation, Ledger
@@ -23,7 +24,7 @@ def report(view: View, catalog: Catalog, ledger: Ledger, pool: Pool, queued: Que
     idle, busy = sum(each.idle and each.up for each in runners), sum(not each.idle for each in runners)
     jobs_starting = sum(bool(each.job) and not each.idle and each.starting for each in runners)
     profile = view.profile(pool.namespace, pool.spec.profile)
-    listed = runners[:MAX_LISTED_RUNNERS]
+    listed, seen = runners[:MAX_LISTED_RUNNERS], polled(view, pool)
     verdicts = {"Ready": _readiness(view, catalog, ledger, pool), "Paused": conditions.paused(pool, jobs_starting)}
     yield SetStatus(
         pool,
@@ -33,7 +34,9 @@ def report(view: View, catalog: Catalog, ledger: Ledger, pool: Pool, queued: Que
         busy=busy,
         queued=queued[pool.kind, pool.key],
         slots=profile.spec.slots if profile else None,
-        rate_limited_until=polled(view, pool).rate_limited_until,
+        rate_limited_until=seen.rate_limited_until,
+        scale_set=(own := seen.scale_set) and ScaleSetStatus(name=own.name, id=own.id, capacity=own.capacity),
+        check=seen.check or pool.status.check,
         observed_generation=pool.metadata.generation,
         conditions=conditions.updated(pool.status.conditions, view.now, **verdicts),
     )
@@ -81,6 +84,9 @@ def _readiness(view: View, catalog: Catalog, ledger: Ledger, pool: Pool) -> Verd
     idle = [each for each in ledger.of_pool[pool.key] if each.idle]
     if problem := next(filter(None, (each.workload.problem for each in idle if each.workload)), None):
         return False, problem.reason, f"A runner cannot start: {problem.message}"
+    if (scale_set := seen.scale_set) and scale_set.missing_labels:
+        dropped = f"GitHub has not given the scale set the labels {one_line(', '.join(scale_set.missing_labels), 900)}"
+        return True, "LabelsDropped", f"{dropped}. Write `runs-on: {scale_set.name}`, or make the Pool again."
     if status.cold:
         return True, "ColdStart", f"No runner is kept warm: {status.cold.cause}."
     wait = len(idle) < pool.spec.warm and (refusals.of_pods(view, ledger, request) or limits.reached(ledger, request))

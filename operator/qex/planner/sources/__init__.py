@@ -7,12 +7,12 @@ from qex.planner.capacity.catalog import Catalog, for_team
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
 from qex.planner.index.lines import Likeness
-from qex.planner.sources import external, github, manifest
+from qex.planner.sources import external, github, manifest, scale_set
 from qex.planner.sources.interface import Source
 from qex.planner.view import View
 from qex.planner.waits import Wait
 
-ALL: tuple[Source, ...] = (external, github, manifest)
+ALL: tuple[Source, ...] = (external, scale_set, github, manifest)
 """The first that owns a job is its source."""
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from qex.api.base import Meta
-from qex.api.hosted_labels import is_hosted_label
+from qex.api.hosted_labels import is_hosted
 from qex.api.job import GitHubJob, Job, JobSpec, digest
 from qex.api.pool import GitHubSource, Pool
 from qex.api.reasons import Phase, Reason
 from qex.api.text import one_line
-from qex.planner import topics
+from qex.planner import timing, topics
 from qex.planner.capacity.catalog import Catalog
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
@@ -39,11 +39,16 @@ def owns(job: Job) -> bool:
 
 
 def _repository_of(source: GitHubSource | GitHubJob) -> Repository:
-    return source.api_url.rstrip("/").lower(), source.repository.lower()
+    return source.api_url.rstrip("/").lower(), (source.repository or "").lower()
+
+
+def _polled_by(pool: Pool) -> Repository | None:
+    source = pool.spec.github
+    return _repository_of(source) if source and not source.has_scale_set else None
 
 
 def _serves(pool: Pool, job: GitHubJob) -> bool:
-    return pool.spec.github is not None and _repository_of(pool.spec.github) == _repository_of(job)
+    return _polled_by(pool) == _repository_of(job)
 
 
 def _by_age_of_poll(view: View, pools: Iterable[Pool]) -> list[Pool]:
@@ -53,12 +58,23 @@ def _by_age_of_poll(view: View, pools: Iterable[Pool]) -> list[Pool]:
 def discover(view: View) -> Decisions:
     pools: defaultdict[Repository, list[Pool]] = defaultdict(list)
     for _, pool in sorted(view.snapshot.pools.items()):
-        if pool.spec.github:
-            pools[_repository_of(pool.spec.github)].append(pool)
+        if repository := _polled_by(pool):
+            pools[repository].append(pool)
     for repository, its_pools in pools.items():
-        news = {groups.OF_GITHUB, *(topics.github(pool.namespace) for pool in its_pools)}
-        if not news.isdisjoint(view.index.changed):
+        if has_news(view, its_pools):
             yield from _add_new_jobs(view, repository, its_pools)
+
+
+def has_news(view: View, pools: Iterable[Pool]) -> bool:
+    return not {groups.OF_GITHUB, *(topics.github(pool.namespace) for pool in pools)}.isdisjoint(view.index.changed)
+
+
+def job_for(view: View, name: str, seen: WorkflowJob, pool: Pool) -> Job:
+    # Not all of the Pool's labels: by some, a GitOps tool would take the job for its own, and prune it.
+    teams = {key: value for key, value in (pool.metadata.labels or {}).items() if key in view.snapshot.team_labels()}
+    labels = tuple(one_line(label, 128) or "?" for label in seen.labels[:32])
+    spec = JobSpec(github=seen.ref, runs_on=labels, queue=pool.spec.queue, priority=pool.spec.priority)
+    return Job(metadata=Meta(name=name, namespace=pool.namespace, labels=teams or None), spec=spec)
 
 
 def _add_new_jobs(view: View, repository: Repository, pools: list[Pool]) -> Decisions:
@@ -69,19 +85,16 @@ def _add_new_jobs(view: View, repository: Repository, pools: list[Pool]) -> Deci
     ours = {workload.name for workload in view.workloads}
     prefix = f"gh-{digest(repository)[:6]}"
     for job in sorted(seen.values(), key=lambda job: (job.created_at, job.ref.job_id)):
-        hosted = len(job.labels) == 1 and is_hosted_label(job.labels[0])
-        if hosted or not (job.status == "queued" or (job.status == "in_progress" and job.runner in ours)):
+        for_us = job.status == "queued" or (job.status == "in_progress" and job.runner in ours)
+        if is_hosted(job.labels) or not for_us:
             continue
         name = f"{prefix}-{job.ref.job_id}"
         existing = next(filter(None, (view.snapshot.jobs.get((namespace, name)) for namespace in entitled)), None)
         if existing and existing.status.reason is not Reason.NO_POOL:
             continue
         pool = matching.best(pools, job.labels)
-        home = pool or pools[0]
         if existing is None:
-            labels = tuple(one_line(label, 128) or "?" for label in job.labels[:32])
-            spec = JobSpec(github=job.ref, runs_on=labels, queue=home.spec.queue)
-            yield Create(Job(metadata=Meta(name=name, namespace=home.namespace), spec=spec))
+            yield Create(job_for(view, name, job, pool or pools[0]))
         elif job.status == "queued" and pool and _is_misplaced(existing, pool):
             yield Delete(existing, (existing,))
 
@@ -96,25 +109,28 @@ def review(view: View, job: Job) -> Decisions:
     assert ref is not None
     yield Watch(topics.github(job.namespace))
     pools = [pool for pool in view.snapshot.pools.values() if pool.namespace == job.namespace and _serves(pool, ref)]
-    sightings = [seen for pool in _by_age_of_poll(view, pools) if (seen := polled(view, pool).jobs.get(ref.job_id))]
+    sightings = [seen for pool in _by_age_of_poll(view, pools) if (seen := polled(view, pool).jobs.get(ref.id))]
     if not pools:
-        yield finish(view, job, endings.unserved(ref.repository))
+        yield finish(view, job, endings.unserved(ref.repository or ""))
     elif sightings:
-        yield from _mirror(view, job, sightings[-1])
+        yield from mirror(view, job, sightings[-1])
 
 
-def _mirror(view: View, job: Job, seen: WorkflowJob) -> Decisions:
+def mirror(view: View, job: Job, seen: WorkflowJob) -> Decisions:
     runner = one_line(seen.runner) if seen.runner else None
     started_at = job.status.started_at or (seen.started_at if runner else None)
     if seen.status == "completed":
         outcome, run = endings.on_github(seen.conclusion, seen.ref.url), view.snapshot.measured.get(runner or "", Run())
-        learn = [results.learn_from_success(job, run)] if outcome.phase is Phase.SUCCEEDED else []
+        seconds = max((seen.ended_at or view.now) - started_at, 0) if started_at else None
+        learn = [results.learn_from_success(job, run, seconds)] if outcome.phase is Phase.SUCCEEDED else []
         fields: dict[str, Any] = {"runner": runner, "started_at": started_at, "attempts": int(bool(runner))}
         yield finish(view, job, outcome, *learn, peak=results.peak_of(run), **fields)
     elif seen.status == "in_progress" and job.status.phase is not Phase.RUNNING:
         message = one_line(f"GitHub gave it to runner {runner}. {seen.ref.url}", 900)
         claim = next((each.tag.claim for each in view.workloads if each.name == runner), job.status.claim)
-        fields = {"runner": runner, "started_at": started_at or view.now, "attempts": 1}
+        started_at = started_at or view.now
+        fields = {"runner": runner, "started_at": started_at, "attempts": 1}
+        fields["estimated_end"] = timing.end_of(view, job, started_at)
         yield Commit(moved(job, Phase.RUNNING, Reason.STARTED, message, view.now, claim=claim, **fields))
 
 
@@ -128,14 +144,18 @@ def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Reques
     pool = matching.pool_for(view.snapshot, job, lambda each: _serves(each, ref), f"repository {ref.repository}")
     if isinstance(pool, Wait):
         return pool
-    # Any job may land on a runner, so none sizes it alone unless sizes are predictions anyway.
-    scope = catalog.scopes.get(pool.spec.queue)
-    found = catalog.one_pod(job, pool, past if scope and scope.predicts else None)
+    found = request_in(catalog, job, pool, past)
     if isinstance(found, Wait):
         return found
     labels = {label.lower() for label in job.spec.runs_on}
     rivals = (each for each in view.snapshot.pools.values() if _serves(each, ref) and labels <= each.spec.served_labels)
     return replace(found, via_runner=frozenset(each.key for each in rivals))
+
+
+def request_in(catalog: Catalog, job: Job, pool: Pool, past: Past | None) -> Request | Wait:
+    # Any job may land on a runner, so none sizes it alone unless sizes are predictions anyway.
+    scope = catalog.scopes.get(pool.spec.queue)
+    return catalog.one_pod(job, pool, past if scope and scope.predicts else None)
 
 
 def start(view: View, turn: Turn) -> Decisions:

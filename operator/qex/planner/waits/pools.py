@@ -84,3 +84,13 @@ class SlotInUse(Wait):
     @property
     def message(self) -> str:
         return f"Waits for slot {self.slot} of Profile {self.profile}, whose cache it tends."
+
+
+@dataclass(frozen=True)
+class Draining(Wait):
+    pool: str
+    reason = Reason.NO_POOL
+
+    @property
+    def message(self) -> str:
+        return f"Pool {self.pool} is being deleted. GitHub queues this job again once the Pool's scale set is removed."

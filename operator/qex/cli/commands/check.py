@@ -1,0 +1,150 @@
+"""`qex check`."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+import click
+
+from qex.api.job import Job
+from qex.api.names import API_VERSION, CHECK_ANNOTATION
+from qex.api.pool import CheckStep, Pool
+from qex.api.reasons import FINAL, Phase, Reason
+from qex.api.text import one_line
+from qex.cli import documents, options
+from qex.cli.failures import Exit, Failure
+from qex.cli.page import Page
+from qex.cli.presence import NO_OPERATOR, presence
+from qex.cli.session import Session, connected
+from qex.client.endpoints import JOBS, POOLS
+from qex.controller.parsing import read
+from qex.kube.client import ApiError, Endpoint
+
+_PROFILES = Endpoint(API_VERSION, "profiles")
+_PAUSE = 0.25
+_NOT_THERE = 64
+_HOPELESS = (Reason.IMAGE_PULL, Reason.START_ERROR, Reason.INVALID)
+_LOOK_FOR_COMMAND = f"""
+path=$(command -v "$1") && [ -x "$path" ] || exit {_NOT_THERE}
+echo "version=$("${{path%/*}}/bin/Runner.Listener" --version 2>/dev/null)" >> "$QEX_OUTPUTS"
+"""
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["pool"]), metavar="pool")
+@click.argument("name", shell_complete=options.names_of("pools"))
+@click.option("--timeout", type=options.Duration(), default="5m", show_default=True, help="For the whole check.")
+@options.output()
+@connected
+async def check(session: Session, kind: str, name: str, timeout: float) -> int:
+    """Try what a Pool needs, step by step, and name the first thing that is wrong.
+
+    The operator tries the Secret, the hosts, the credential and its rights. Then a short job tries the image.
+    """
+    pool = read(Pool, await session.require(POOLS, kind.title(), name))
+    checker, steps = _Checker(session, pool), []
+    try:
+        async with asyncio.timeout(timeout or None), aclosing(checker.steps()) as tried:
+            async for step in tried:
+                steps.append(step)
+                if not session.output:
+                    _show(step)
+                if not step.passed:
+                    break
+    except TimeoutError:
+        raise Failure(Exit.WAIT_TIMED_OUT, f"The check is not finished. {checker.waiting_for}") from None
+    passed = steps[-1].passed
+    if session.output:
+        documents.emit(session.output, {"passed": passed, "steps": [step.wire() for step in steps]})
+    return Exit.OK if passed else Exit.FAILED
+
+
+def _show(step: CheckStep) -> None:
+    page = Page()
+    page.line(("ok     ", "green") if step.passed else ("FAILED ", "bold red"), f"{step.name:<14}", step.message)
+    page.show()
+
+
+class _Checker:
+    def __init__(self, session: Session, pool: Pool) -> None:
+        self.waiting_for = "The API server has not answered."
+        self._session = session
+        self._pool = pool
+
+    async def steps(self) -> AsyncGenerator[CheckStep, None]:
+        session, pool = self._session, self._pool
+        if (await presence(session)).absent:
+            yield CheckStep(name="Operator", passed=False, message=NO_OPERATOR)
+        profile = pool.spec.profile
+        if await session.kube.find(_PROFILES.path(pool.namespace, profile)) is None:
+            yield CheckStep(name="Profile", passed=False, message=f"there is no Profile {profile}: create it")
+        yield CheckStep(name="Profile", passed=True, message=f"{profile} exists")
+        if pool.spec.github:
+            for step in await self._ask_operator():
+                yield step
+        yield await self._try_image()
+        yield await self._readiness()
+
+    async def _read_pool(self) -> Pool:
+        return read(Pool, await self._session.kube.get(POOLS.path(*self._pool.key)))
+
+    async def _ask_operator(self) -> tuple[CheckStep, ...]:
+        """Only the operator has its allowed hosts and its way out, and the Secret need not leave the cluster."""
+        self.waiting_for = "The operator has not answered: see `qex info`."
+        request = secrets.token_hex(8)
+        patch = {"metadata": {"annotations": {CHECK_ANNOTATION: request}}}
+        await self._session.kube.patch(POOLS.path(*self._pool.key), patch)
+        while True:
+            pool = await self._read_pool()
+            # A check that somebody asked for since is as good.
+            latest = (pool.metadata.annotations or {}).get(CHECK_ANNOTATION, request)
+            if pool.status.check and pool.status.check.request in (request, latest):
+                return pool.status.check.steps
+            await asyncio.sleep(_PAUSE)
+
+    async def _try_image(self) -> CheckStep:
+        kube, pool, github = self._session.kube, self._pool, self._pool.spec.github
+        name = f"check-{pool.name[:40].rstrip('-.')}-{secrets.token_hex(3)}"
+        spec = {
+            "profile": pool.spec.profile,
+            "queue": pool.spec.queue,
+            "priority": pool.spec.priority,
+            "command": ["sh", "-c", _LOOK_FOR_COMMAND, "check", github.command[0] if github else "sh"],
+            "retries": 0,
+            # In case this command is killed before it can delete the job.
+            "maxQueueTime": "1h",
+            "timeout": "2m",
+            "ttlAfterFinished": "10m",
+        }
+        try:
+            await kube.create(JOBS.path(pool.namespace), {"metadata": {"name": name}, "spec": spec})
+            while True:
+                job = read(Job, await kube.get(JOBS.path(pool.namespace, name)))
+                if job.status.phase in FINAL or job.status.reason in _HOPELESS:
+                    return self._verdict(job)
+                self.waiting_for = f"The job that tries the image is waiting: {job.status.message or 'it is new.'}"
+                await asyncio.sleep(_PAUSE)
+        finally:
+            with suppress(ApiError):
+                await kube.delete(JOBS.path(pool.namespace, name))
+
+    def _verdict(self, job: Job) -> CheckStep:
+        status, github = job.status, self._pool.spec.github
+        command = one_line(github.command[0], 200) if github else "a shell"
+        if status.phase is Phase.SUCCEEDED:
+            version = one_line((status.outputs or {}).get("version", ""), 40)
+            return CheckStep(name="Image", passed=True, message=f"it starts, and has {command} {version}".strip())
+        lacking = f"it has no program {command}: use GitHub's runner image, or set github.command"
+        return CheckStep(
+            name="Image", passed=False, message=lacking if status.exit_code == _NOT_THERE else status.message or ""
+        )
+
+    async def _readiness(self) -> CheckStep:
+        """What no step has tried, such as runners that keep failing."""
+        self.waiting_for = "The operator has not reported on the Pool: see `qex info`."
+        while True:
+            pool = await self._read_pool()
+            if ready := next((each for each in pool.status.conditions if each.type == "Ready"), None):
+                return CheckStep(name="Pool", passed=ready.status == "True", message=ready.message or "it is ready")
+            await asyncio.sleep(_PAUSE)

@@ -1,0 +1,108 @@
+"""Tries what a Pool needs of GitHub, in order, from where it counts: the operator."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from http import HTTPStatus
+
+from qex.api.pool import CheckStep
+from qex.api.text import one_line
+from qex.github import GitHubError
+from qex.github.actions import Actions
+from qex.github.client import Cache, Client
+from qex.github.credentials import App
+from qex.github.scalesets.connection import Connection, Scope
+from qex.github.scalesets.sets import ScaleSet
+from qex.kube.secrets import SecretError
+from qex.net import Web, WebError, host_of
+from qex.planner.outside import RepositoryView
+
+_SETTLING_TIME = 20
+"""For the Pool's own calls to succeed, if what kept them from it has just been mended."""
+
+
+class Check:
+    def __init__(
+        self,
+        web: Web,
+        scope: Scope,
+        scale_set: tuple[str, str | None] | None,
+        sign_in: Callable[[], Awaitable[Client]],
+        view: Callable[[], RepositoryView],
+    ) -> None:
+        """`scale_set` is its name and group."""
+        self._web = web
+        self._scope = scope
+        self._scale_set = scale_set
+        self._sign_in = sign_in
+        self._view = view
+        self._step = ""
+
+    async def run(self) -> list[CheckStep]:
+        """Up to the first step that fails."""
+        steps = []
+        try:
+            async for finding in self._findings():
+                steps.append(CheckStep(name=self._step, passed=True, message=one_line(finding, 600)))
+        except (GitHubError, SecretError, WebError) as error:
+            steps.append(CheckStep(name=self._step, passed=False, message=one_line(str(error), 600)))
+        return steps
+
+    async def _findings(self) -> AsyncIterator[str]:
+        scope = self._scope
+        self._step = "Secret"
+        client = await self._sign_in()
+        kind = "a GitHub App" if isinstance(client.credentials, App) else "a token"
+        yield f"the operator can read it, and it holds {kind}"
+
+        self._step = "API host"
+        yield f"{host_of(self._web.check(scope.api_url))} is allowed"
+
+        self._step = "Credential"
+        connection, refusal = Connection(self._web, client, scope), None
+        try:
+            await connection.registration_token()
+        except GitHubError as error:
+            if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+                raise
+            refusal = error
+        yield "GitHub accepts it"
+
+        self._step = "Rights"
+        if refusal:
+            raise refusal
+        if self._scale_set is None:
+            await _read_runs(Actions(client, scope.api_url, scope.name))
+        yield f"it may register runners for {scope.name}{'' if self._scale_set else ', and read its workflow runs'}"
+
+        if self._scale_set:
+            self._step = "Service host"
+            yield f"{host_of(self._web.check(await connection.url('')))} is allowed"
+
+            self._step = "Runner group"
+            scale_set = ScaleSet(connection, *self._scale_set)
+            await scale_set.find()
+            yield f"{scale_set.group or 'the default one'} exists"
+
+        self._step = "Listening" if self._scale_set else "Polling"
+        yield await self._working()
+
+    async def _working(self) -> str:
+        """Only the listener is told the queue's host, and a second session cannot be had."""
+        began = time.time()
+        while True:
+            view = self._view()
+            if view.polled_at and not view.problem and (view.scale_set is None or view.scale_set.listening):
+                return f"the operator hears scale set {view.scale_set.name}" if view.scale_set else "GitHub answers"
+            if time.time() > began + _SETTLING_TIME:
+                raise GitHubError(view.problem or "GitHub has not answered yet: try again")
+            await asyncio.sleep(0.2)
+
+
+async def _read_runs(actions: Actions) -> None:
+    try:
+        await actions.unfinished_runs(Cache())
+    except GitHubError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        raise GitHubError("GitHub does not show it the workflow runs: give the credential Actions: read") from None

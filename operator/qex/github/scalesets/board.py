@@ -1,0 +1,174 @@
+"""What is known of a scale set's jobs, from its messages, its counts and the QexJobs that are stored."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from qex.api.job import GitHubJob
+from qex.github.scalesets.messages import Entry, Kind, Statistics
+from qex.planner.outside import UNHEARD, WITHDRAWN, WorkflowJob
+
+NAMING_TIME = 2
+"""A count may run ahead of the messages that name its jobs."""
+DOUBT_TIME = 60
+"""A count must stay too low for this long before a job is given up."""
+_UNSTORED_TIME = 60
+_ENDED_TIME = 600
+_CONCLUSIONS = {"succeeded": "success", "failed": "failure", "canceled": "cancelled"}
+
+
+@dataclass(slots=True)
+class _Card:
+    job: WorkflowJob
+    touched_at: float
+    """When it was last heard of, or seen among the stored jobs."""
+    was_stored: bool = False
+    runnerless_since: float = math.inf
+
+
+class Board:
+    def __init__(self, blank: GitHubJob, site: str) -> None:
+        self.latest: Statistics | None = None
+        self.waiting_since = math.inf
+        """Since when GitHub has had jobs waiting, and has started none."""
+        self._blank = blank
+        self._site = site
+        self._cards: dict[str, _Card] = {}
+        self._stored: Mapping[str, WorkflowJob] = {}
+        self._told = 0
+        """How many jobs the queue last counted."""
+        self._doubted_since = math.inf
+        self._unnamed = 0
+        self._more_unnamed_since = math.inf
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._demand or self._unfinished())
+
+    def has_recorded(self, keys: Iterable[str]) -> bool:
+        """Whether these jobs' QexJobs say all that has been heard, so that another operator could go on from them."""
+        return all(self._is_recorded(key, self._cards[key]) for key in keys if key in self._cards)
+
+    def recall(self, stored: Collection[WorkflowJob], now: float) -> None:
+        """`stored` are the unfinished QexJobs."""
+        self._stored = {job.ref.assignment: job for job in stored if job.ref.assignment}
+        for key, job in self._stored.items():
+            card = self._cards.setdefault(key, _Card(job, now))
+            card.touched_at, card.was_stored = now, True
+        if self.latest is None:
+            self._unnamed = max(self._unnamed, len(stored) - len(self._stored))
+            self._told = len(self._stored) + self._unnamed
+
+    def hear(self, entry: Entry, now: float) -> None:
+        """An entry that is heard again changes nothing."""
+        if entry.kind is Kind.STARTED:
+            self.waiting_since = math.inf
+        if entry.kind is Kind.AVAILABLE or not entry.key:
+            return
+        card = self._cards.get(entry.key)
+        if card is None or card.job.conclusion in (WITHDRAWN, UNHEARD):
+            first = card.job if card else self._first_seen(entry, now)
+            job = replace(first, status="queued", conclusion=None, runner=None, started_at=None)
+            repeated = card and card.job.conclusion == WITHDRAWN and _is_withdrawal(entry)
+            card = self._cards[entry.key] = card if card and repeated else _Card(job, now)
+        if card.job.status != "completed" and entry.kind is not Kind.ASSIGNED:
+            card.job, card.touched_at = _advanced(card.job, entry, now), now
+
+    def count(self, statistics: Statistics, now: float, *, from_queue: bool) -> None:
+        """Only the queue's count is known to be kept up, so any other may raise the demand but not lower it."""
+        self.latest = statistics
+        if from_queue:
+            self._told = statistics.assigned
+        waiting = statistics.assigned > statistics.running
+        self.waiting_since = min(self.waiting_since, now) if waiting else math.inf
+
+    def review(self, now: float, *, alive: Collection[str], busy: Collection[str], idle_since: float) -> None:
+        """Draws the conclusions that take time. `idle_since` is of the runner that has waited longest for a job."""
+        self._cards = {key: card for key, card in self._cards.items() if not self._is_stale(key, card, now)}
+        for card in self._cards.values():
+            runnerless = card.job.runner and card.job.runner not in alive
+            card.runnerless_since = min(card.runnerless_since, now) if runnerless else math.inf
+        counted = self.latest.assigned if self.latest else math.inf
+        too_low = counted < max(self._told, len(self._unfinished()))
+        self._doubted_since = min(self._doubted_since, now) if too_low else math.inf
+        if now >= self._doubted_since + DOUBT_TIME:
+            self._give_up(int(counted), now, idle_since)
+
+        unfinished = self._unfinished()
+        at_named_jobs = {card.job.runner for card in self._cards.values()}
+        unnamed = max(self._demand - len(unfinished) - len({*busy} - at_named_jobs), 0)
+        self._more_unnamed_since = min(self._more_unnamed_since, now) if unnamed > self._unnamed else math.inf
+        if unnamed < self._unnamed or now >= self._more_unnamed_since + NAMING_TIME:
+            self._unnamed, self._more_unnamed_since = unnamed, math.inf
+
+    def jobs(self, most_unnamed: int) -> list[WorkflowJob]:
+        """All that lack a QexJob or have an unfinished one, and a blank for each job that is only counted."""
+        shown = [
+            card.job
+            for key, card in self._cards.items()
+            if card.job.status != "completed" or not self._is_recorded(key, card)
+        ]
+        numbers = range(1, min(self._unnamed, most_unnamed) + 1)
+        return shown + [WorkflowJob(self._blank.but(unnamed=number), (), "queued", 0) for number in numbers]
+
+    @property
+    def _demand(self) -> int:
+        return max(self._told, self.latest.assigned if self.latest else 0)
+
+    def _unfinished(self) -> list[_Card]:
+        return [card for card in self._cards.values() if card.job.status != "completed"]
+
+    def _is_recorded(self, key: str, card: _Card) -> bool:
+        stored = self._stored.get(key)
+        if card.job.status == "completed":
+            return card.was_stored and stored is None
+        return stored is not None and stored.status == card.job.status
+
+    def _is_stale(self, key: str, card: _Card, now: float) -> bool:
+        """One that gets no QexJob has had one before, or cannot have one. If it is real, the count still has it."""
+        limit = _ENDED_TIME if card.job.status == "completed" and card.was_stored else _UNSTORED_TIME
+        return key not in self._stored and now > card.touched_at + limit
+
+    def _give_up(self, counted: int, now: float, idle_since: float) -> None:
+        """A message was lost. The count does not say whose, and can be wrong, so it takes a second sign."""
+        unfinished = sorted(self._unfinished(), key=lambda card: card.job.created_at)
+        lost = [card for card in unfinished if now >= card.runnerless_since + DOUBT_TIME]
+        if now >= idle_since + DOUBT_TIME:  # a job that waited would have gone to that runner
+            lost += [
+                card for card in unfinished if card.job.status == "queued" and now >= card.job.created_at + DOUBT_TIME
+            ]
+            self._told = counted
+        for card in lost[: max(len(unfinished) - counted, 0)]:
+            card.job = replace(card.job, status="completed", conclusion=UNHEARD)
+            self._told = max(self._told - 1, counted)
+
+    def _first_seen(self, entry: Entry, now: float) -> WorkflowJob:
+        url = (
+            f"{self._site}/{entry.repository}/actions/runs/{entry.run_id}" if entry.repository and entry.run_id else ""
+        )
+        ref = self._blank.but(
+            assignment=entry.key,
+            repository=entry.repository,
+            run_id=entry.run_id,
+            workflow=entry.workflow,
+            name=entry.name,
+            url=url[:512],
+        )
+        return WorkflowJob(ref, entry.labels, "queued", entry.queued_at or now)
+
+
+def _is_withdrawal(entry: Entry) -> bool:
+    """Nothing tells a user's cancellation from GitHub's taking back a job that it will assign again."""
+    return entry.result == "canceled" and not (entry.runner and entry.started_at)
+
+
+def _advanced(job: WorkflowJob, entry: Entry, now: float) -> WorkflowJob:
+    runner, started_at = entry.runner or job.runner, job.started_at or entry.started_at
+    if entry.kind is Kind.STARTED:
+        return replace(job, status="in_progress", runner=runner, started_at=started_at or now)
+    if _is_withdrawal(entry) and job.status == "queued":
+        return replace(job, status="completed", conclusion=WITHDRAWN)
+    conclusion = _CONCLUSIONS.get(entry.result, entry.result or UNHEARD)
+    return replace(
+        job, status="completed", conclusion=conclusion, runner=runner, started_at=started_at, ended_at=entry.ended_at
+    )

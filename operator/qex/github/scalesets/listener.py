@@ -1,0 +1,346 @@
+"""Keeps one Pool's scale set on GitHub, listens to it, and shows what it hears as a poll would."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from http import HTTPStatus
+
+from qex.api.job import GitHubJob
+from qex.github import GitHubError
+from qex.github.scalesets.board import Board
+from qex.github.scalesets.connection import is_kind, retry_after
+from qex.github.scalesets.messages import Kind, Message
+from qex.github.scalesets.roster import Roster
+from qex.github.scalesets.session import Session
+from qex.github.scalesets.sets import Found, ScaleSet, is_transient
+from qex.kube.client import ApiError
+from qex.planner.outside import RepositoryView, SetView, WorkflowJob
+from qex.planner.workloads import State
+
+log = logging.getLogger(__name__)
+
+MOST_UNNAMED = 1000
+_TICK = 1
+_LONGEST_BACKOFF = 15
+_RECORDING_TIME = 5
+_PARTING_TIME = 2
+_REMOVAL_TIME = 180
+"""Longer than a dead operator's session lasts."""
+_IDLE_INTERVALS = 4
+_TAKEN = (
+    "another listener has the scale set's session. That of an operator that died lapses within two minutes;"
+    " stop any other, such as actions-runner-controller's, or choose another scaleSet.name"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Orders:
+    """What the operator wants of the set, and what it has stored and runs for it."""
+
+    labels: frozenset[str]
+    capacity: int
+    interval: float
+    remove: bool = False
+    jobs: Collection[WorkflowJob] = ()
+    runners: Mapping[str, State] = field(default_factory=dict)
+
+
+class Listener:
+    """Two loops share the work, so that runners are looked after and counted demand is served even with no session."""
+
+    def __init__(
+        self,
+        scale_set: ScaleSet,
+        blank: GitHubJob,
+        orders: Orders,
+        *,
+        owner: str,
+        claim: Callable[[int], None],
+        changed: Callable[[], None],
+        failed: Callable[[str, Exception], None],
+        fence: Callable[[], None],
+    ) -> None:
+        """`claim` raises GitHubError if the set with that id is another Pool's."""
+        self.scale_set = scale_set
+        self.found: Found | None = None
+        self.view = RepositoryView()
+        self._orders = orders
+        self._owner = owner
+        self._claim = claim
+        self._changed = changed
+        self._failed = failed
+        self._fence = fence
+        self._board = Board(blank, scale_set.connection.scope.site)
+        self._roster = Roster()
+        self._session: Session | None = None
+        self._proven: Session | None = None
+        """The last one whose queue has been reached."""
+        self._problems: dict[str, str] = {}
+        self._labelled: frozenset[str] | None = None
+        self._locating = asyncio.Lock()
+        self._wake, self._capacity_changed = asyncio.Event(), asyncio.Event()
+        self._asked = False
+        self._looked_at: float | None = None
+        self._counted_at = self._heard_at = -math.inf
+        self._removable_since = math.inf
+        self._removed = False
+        self.obey(orders)
+
+    def obey(self, orders: Orders) -> None:
+        before, self._orders, now = self._orders, orders, time.time()
+        self._board.recall(orders.jobs, now)
+        self._roster.recall(orders.runners, now)
+        if orders.capacity != before.capacity:
+            self._capacity_changed.set()
+        if (orders.labels, orders.remove) != (before.labels, before.remove):
+            self._wake.set()
+        self._publish()
+
+    def poll_soon(self) -> None:
+        self._asked = True
+        self._wake.set()
+
+    async def register(self, name: str, _labels: Collection[str]) -> tuple[int, str]:
+        """The runner has the set's labels."""
+        runner_id, config = await self.scale_set.register((await self._locate()).id, name)
+        self._roster.note(name, runner_id)
+        self._publish()
+        return runner_id, config
+
+    async def remove(self, name: str, runner_id: int | None = None) -> bool:
+        """True once no runner has this name; False if it is busy."""
+        runner_id = runner_id or self._roster.id_of(name) or await self.scale_set.runner_id(name)
+        gone = runner_id is None or await self.scale_set.remove(runner_id)
+        if gone:
+            self._roster.note(name, None)
+        else:
+            self._roster.mark_busy(name)
+        self._publish()
+        return gone
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                listening = tasks.create_task(self._repeat("listening", self._listen))
+                await self._repeat("tending", self._tend)
+                listening.cancel()
+        finally:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PARTING_TIME):
+                    await self._hang_up()
+
+    async def _repeat(self, what: str, step: Callable[[], Awaitable[None]]) -> None:
+        failures = 0
+        while not self._removed:
+            try:
+                await step()
+            except Exception as error:
+                self._problems[what] = self._explain(error)
+                self._publish()
+                await asyncio.sleep(max(min(self._tick * 2**failures, _LONGEST_BACKOFF), retry_after(error)))
+                failures = min(failures + 1, 10)
+            else:
+                failures = 0
+                self._mended(what)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, GitHubError | ApiError):  # the fence raises the second
+            return str(error)
+        self._failed(f"scale set {self.scale_set.name}", error)
+        return "qex failed to serve the scale set: see the operator's log"
+
+    @property
+    def _tick(self) -> float:
+        return min(self._orders.interval, _TICK)
+
+    def _mended(self, what: str) -> None:
+        self._problems.pop(what, None)
+        self._publish()
+
+    def _publish(self) -> None:
+        now, board, roster, found = time.time(), self._board, self._roster, self.found
+        board.review(now, alive=roster.alive, busy=roster.busy, idle_since=roster.idle_since)
+        jobs = board.jobs(MOST_UNNAMED)
+        working = {job.runner for job in jobs if job.runner and job.status == "in_progress"}
+        for name in working:
+            roster.mark_busy(name)
+        missing = tuple(sorted(self._orders.labels - found.labels)) if found and self._labelled else ()
+        view = RepositoryView(
+            self._looked_at,
+            roster.registrations(working, board.waiting_since, now),
+            {job.ref.id: job for job in jobs},
+            problem=self._problems.get("tending") or self._problems.get("listening"),
+            scale_set=SetView(
+                self.scale_set.name,
+                id=found.id if found else None,
+                capacity=self._orders.capacity,
+                missing_labels=missing,
+                listening=self._session is not None and self._session is self._proven,
+                removed=self._removed,
+            ),
+        )
+        before, self.view = self.view, view
+        if replace(before, polled_at=view.polled_at) != view or (before.polled_at is None) != (view.polled_at is None):
+            self._changed()
+
+    async def _locate(self) -> Found:
+        """Finds the set, or makes it."""
+        async with self._locating:
+            found, labels = self.found or await self.scale_set.find(), self._orders.labels
+            if found is None:
+                if self._orders.remove:
+                    self._removed = True
+                    raise GitHubError("the scale set has been removed")
+                self._fence()
+                found, self._labelled = await self.scale_set.create(labels), labels
+            self.found = None
+            self._claim(found.id)
+            self.found = found
+            # Until qex has the session, the set may be another controller's.
+            if self._session and self._labelled != labels:
+                self._fence()
+                self.found, self._labelled = await self.scale_set.relabel(found, labels), labels
+            return self.found
+
+    # Listening
+
+    async def _listen(self) -> None:
+        try:
+            session = await self._connect()
+            began = time.monotonic()
+            message = await self._receive(session)
+            self._proven = session
+            repeated = message and message.id == session.last_message
+            if message:
+                await self._handle(session, message)
+            if repeated or not message:
+                await asyncio.sleep(began + self._tick - time.monotonic())
+        except GitHubError as error:
+            # However GitHub words a lapsed session or a vanished set, starting afresh mends it.
+            if self._session and (not is_transient(error) or is_kind(error, "SessionExpired")):
+                await self._hang_up()
+                self._counted_at = -math.inf
+            raise
+
+    async def _connect(self) -> Session:
+        try:
+            found = await self._locate()
+        except GitHubError:
+            if self.found is None:
+                await self._hang_up()
+            raise
+        if self._session and self._session.set_id != found.id:
+            await self._hang_up()
+        if self._session is None:
+            self._fence()
+            try:
+                self._session = await Session.open(self.scale_set.connection, found.id, self._owner)
+            except GitHubError as error:
+                raise GitHubError(_TAKEN, error.status) if error.status == HTTPStatus.CONFLICT else error from None
+            if self._session.statistics:
+                self._board.count(self._session.statistics, time.time(), from_queue=True)
+            self._roster.doubt_all()
+            self._wake.set()
+        return self._session
+
+    async def _receive(self, session: Session) -> Message | None:
+        """A poll is broken off to tell GitHub a new capacity. A message that it misses is delivered again."""
+        self._capacity_changed.clear()
+        poll = asyncio.create_task(session.receive(self._orders.capacity))
+        change = asyncio.create_task(self._capacity_changed.wait())
+        try:
+            done, _ = await asyncio.wait([poll, change], timeout=self._tick, return_when=asyncio.FIRST_COMPLETED)
+            if not done:
+                self._proven = session  # a poll that GitHub holds is a sound one
+                self._mended("listening")
+                await asyncio.wait([poll, change], return_when=asyncio.FIRST_COMPLETED)
+            return poll.result() if poll.done() else None
+        finally:
+            poll.cancel()
+            change.cancel()
+
+    async def _handle(self, session: Session, message: Message) -> None:
+        now = self._heard_at = time.time()
+        for entry in message.entries:
+            self._board.hear(entry, now)
+            if entry.runner and (entry.kind is Kind.STARTED or entry.started_at):
+                self._roster.mark_busy(entry.runner, done=entry.kind is Kind.COMPLETED)
+        if message.statistics:
+            self._board.count(message.statistics, now, from_queue=True)
+        self._publish()
+        await self._acquire(session, [entry.request_id for entry in message.entries if entry.kind is Kind.AVAILABLE])
+        # What is acknowledged is never said again. But QexJobs that cannot be written must not stop the queue.
+        keys, deadline = {entry.key for entry in message.entries}, time.monotonic() + _RECORDING_TIME
+        while not self._board.has_recorded(keys) and time.monotonic() < deadline:
+            self._changed()  # a pass brings new orders
+            await asyncio.sleep(0.05)
+        self._fence()
+        await session.acknowledge(message)
+
+    async def _acquire(self, session: Session, request_ids: Collection[int]) -> None:
+        if request_ids and not self._orders.remove:
+            self._fence()
+            await session.acquire(request_ids)
+
+    async def _hang_up(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    # Tending
+
+    async def _tend(self) -> None:
+        self._wake.clear()
+        began, asked = time.time(), self._asked
+        self._asked = False
+        if self._is_past_removing(began):
+            log.warning("scale set %s could not be removed. GitHub deletes it after 7 days", self.scale_set.name)
+            self._removed = True
+            return
+        found = await self._locate()
+        quiet = self._session and self._board.is_idle
+        due = began >= self._counted_at + self._orders.interval * (_IDLE_INTERVALS if quiet else 1)
+        if due:
+            await self._count(found, began)
+        for name in self._roster.doubted(finishing_too=due):
+            known, runner_id = self._roster.id_of(name), await self.scale_set.runner_id(name)
+            if self._roster.id_of(name) == known:  # else it was registered or removed meanwhile
+                self._roster.note(name, runner_id)
+        for name in self._roster.strays:
+            self._fence()
+            await self.remove(name)
+        self._looked_at = began
+        if self._removable_since <= began and self._session:
+            self._fence()
+            await self.scale_set.delete(found.id)
+            self._removed = True
+            return
+        self._mended("tending")
+        if asked:
+            self._changed()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._tick):
+                await self._wake.wait()
+
+    async def _count(self, found: Found, began: float) -> None:
+        fresh = await self.scale_set.read(found.id)
+        if fresh is None:
+            self.found, self._labelled = None, None
+            self._capacity_changed.set()
+            raise GitHubError("the scale set has vanished from GitHub, and is being made again")
+        self._counted_at = began
+        if fresh.statistics and self._heard_at < began:
+            self._board.count(fresh.statistics, time.time(), from_queue=False)
+        if fresh.statistics and fresh.statistics.available and (session := self._session):
+            await self._acquire(session, await session.offers())
+
+    def _is_past_removing(self, now: float) -> bool:
+        """GitHub refuses while a runner has a job, and that job's end is still to be heard."""
+        removable = self._orders.remove and not self._roster.alive
+        self._removable_since = min(self._removable_since, now) if removable else math.inf
+        never_reached = self.found is None and "tending" in self._problems
+        return now >= self._removable_since + (0 if never_reached else _REMOVAL_TIME)

@@ -1,0 +1,89 @@
+"""The jobs that GitHub has assigned to a Pool's scale set. They differ from polled ones in how they come and go."""
+
+from dataclasses import replace
+
+from qex.api.job import GitHubJob, Job, digest
+from qex.api.pool import Pool
+from qex.api.reasons import Phase, Reason
+from qex.planner import topics
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.request import Request
+from qex.planner.decisions import Create, Delete
+from qex.planner.history import Past
+from qex.planner.outside import UNHEARD, WITHDRAWN, WorkflowJob
+from qex.planner.pools.runners import polled
+from qex.planner.sources import github
+from qex.planner.sources.github import EXPIRES as EXPIRES
+from qex.planner.sources.github import advance as advance
+from qex.planner.sources.github import allocation as allocation
+from qex.planner.sources.github import shape as shape
+from qex.planner.sources.github import start as start
+from qex.planner.status import endings
+from qex.planner.status.endings import Outcome
+from qex.planner.status.jobs import finish
+from qex.planner.steps import Decisions, Watch
+from qex.planner.view import View
+from qex.planner.waits import Wait
+from qex.planner.waits.pools import Draining
+
+_WITHOUT_RESULT = {
+    WITHDRAWN: "GitHub took it back before it had a runner. It was cancelled there, or GitHub will assign it again.",
+    UNHEARD: "GitHub no longer counts it, and qex did not hear how it ended. See its result there.",
+}
+
+
+def owns(job: Job) -> bool:
+    return job.spec.github is not None and job.spec.github.pool is not None
+
+
+def _pool_of(view: View, job: Job) -> Pool | None:
+    assert job.spec.github is not None
+    pool = view.pool(job.namespace, job.spec.github.pool)
+    return pool if pool and pool.spec.github and pool.spec.github.has_scale_set else None
+
+
+def _name(ref: GitHubJob) -> str:
+    return f"gh-{digest(ref.pool)[:6]}-{ref.id if ref.unnamed else digest(ref.id)[:12]}"
+
+
+def discover(view: View) -> Decisions:
+    for _, pool in sorted(view.snapshot.pools.items()):
+        heard = polled(view, pool)
+        if heard.scale_set and pool.metadata.deletion_timestamp is None and github.has_news(view, [pool]):
+            for seen in heard.jobs.values():
+                existing = view.snapshot.jobs.get((pool.namespace, name := _name(seen.ref)))
+                if existing is None:
+                    yield Create(github.job_for(view, name, seen, pool))
+                elif _has_come_back(existing, seen):
+                    yield Delete(existing, (existing,))
+
+
+def _has_come_back(job: Job, seen: WorkflowJob) -> bool:
+    """An ending is final, so it is made anew."""
+    return job.status.phase is Phase.CANCELLED and seen.conclusion not in ("cancelled", *_WITHOUT_RESULT)
+
+
+def review(view: View, job: Job) -> Decisions:
+    ref, pool = job.spec.github, _pool_of(view, job)
+    assert ref is not None
+    yield Watch(topics.github(job.namespace))
+    seen = polled(view, pool).jobs.get(ref.id)
+    if ref.unnamed:
+        if seen is None:  # it has no result to keep
+            yield Delete(job, (job,))
+    elif pool is None:
+        yield finish(view, job, endings.unserved(f"the scale set of Pool {ref.pool}"))
+    elif seen and (words := _WITHOUT_RESULT.get(seen.conclusion or "")):
+        yield finish(view, job, Outcome(Phase.CANCELLED, Reason.CANCELLED, f"{words} {ref.url}".strip()))
+    elif seen:
+        yield from github.mirror(view, job, seen)
+
+
+def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Request | Wait:
+    """GitHub has matched the labels."""
+    assert job.spec.github is not None
+    pool = _pool_of(view, job)
+    if pool is None or pool.metadata.deletion_timestamp:
+        return Draining(job.spec.github.pool or "")
+    found = github.request_in(catalog, job, pool, past)
+    return found if isinstance(found, Wait) else replace(found, via_runner=frozenset([pool.key]))
