@@ -19,6 +19,8 @@ from qex.planner.snapshot import Unreadable
 
 R = TypeVar("R", bound=Resource)
 
+_OFTEN_ALIKE = ("conditions", "claim", "claim_source", "message")
+
 
 @dataclass(slots=True)
 class _Overlay:
@@ -48,6 +50,7 @@ class Cache(Generic[R]):
         self.contested: Callable[[Key], None] = lambda _: None
         """Called when the server's copy of an object with an overlay has changed or gone."""
         self._overlays: dict[Key, _Overlay] = {}
+        self._last_read = JobStatus()
         self._unreadable = unreadable
         self._changed = changed
 
@@ -193,7 +196,13 @@ class Cache(Generic[R]):
         status, problem = read_status(self.kind, raw)
         if problem:
             self._unreadable[meta.uid] = problem
-        return status
+        return self._sharing_parts(status) if isinstance(status, JobStatus) else status
+
+    def _sharing_parts(self, status: JobStatus) -> JobStatus:
+        """Jobs come in batches that wait alike, and need these parts only once."""
+        last, parts = vars(self._last_read), vars(status)
+        self._last_read = status.but(**{name: last[name] for name in _OFTEN_ALIKE if last[name] == parts[name]})
+        return self._last_read
 
 
 def _is_admission(before: Model, after: Model) -> bool:

@@ -24,6 +24,7 @@ class CacheSweeper:
         self._profiles: dict[str, Key] = {}
         """By uid: those that exist, and deleted ones whose jobs still run."""
         self._deleted = asyncio.Event()
+        self._forgotten = asyncio.Event()
         store.profiles.indexers.append(self._note)
 
     def _note(self, old: Profile | None, new: Profile | None) -> None:
@@ -33,28 +34,36 @@ class CacheSweeper:
         if old and (new is None or new.uid != old.uid):
             self._deleted.set()
 
-    def _forget_unused(self) -> bool:
-        """Says whether a deleted Profile is still in use."""
-        deleted = self._profiles.keys() - {profile.uid for profile in self._store.profiles.objects.values()}
-        unused = [uid for uid in deleted if not self._is_in_use(self._profiles[uid])]
-        for uid in unused:
-            del self._profiles[uid]
-        return len(unused) < len(deleted)
+    async def _forget_deleted(self) -> None:
+        """Each once its last job has ended."""
+        while await self._deleted.wait():
+            deleted = self._profiles.keys() - {profile.uid for profile in self._store.profiles.objects.values()}
+            for uid in deleted:
+                if not self._is_in_use(self._profiles[uid]):
+                    del self._profiles[uid]
+                    self._forgotten.set()
+            if deleted & self._profiles.keys():
+                await asyncio.sleep(1)
+            else:
+                self._deleted.clear()
 
     def _is_in_use(self, profile: Key) -> bool:
         workloads = (each for backend in self._backends for each in backend.site().workloads.values())
         return any(not each.ending and (each.tag.namespace, each.tag.profile) == profile for each in workloads)
 
     async def run(self) -> None:
+        await asyncio.gather(self._forget_deleted(), self._sweep())
+
+    async def _sweep(self) -> None:
         gaps: Iterator[int] = iter(())
         while True:
-            if self._forget_unused() or self._deleted.is_set():
+            if self._forgotten.is_set():
                 gaps = iter(_GAPS)
-                self._deleted.clear()
+                self._forgotten.clear()
             for backend in self._backends:
                 try:
                     await backend.prune_caches(self._profiles)
                 except Exception as error:  # each backend has errors of its own, and none may end the operator
                     log.warning("Old caches on the %s backend stay for now: %s", backend.name, error)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._deleted.wait(), next(gaps, _LONGEST_GAP))
+                await asyncio.wait_for(self._forgotten.wait(), next(gaps, _LONGEST_GAP))

@@ -112,6 +112,7 @@ def _probe(problem: Callable[[], str | None]) -> Handler:
 async def serve(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. It raises if any part dies, or if another replica has taken over."""
     gc.freeze()  # what has been imported stays
+    gc.set_threshold(20_000)  # a long queue is millions of objects, and each full collection stops the loop
     async with (
         Web(settings.allowed_hosts) as outside,
         await Kube.connect(settings.kubeconfig, settings.context) as kube,

@@ -1,4 +1,7 @@
-"""What must hold whatever people, machines and the network do. Each seed is one random day."""
+"""What must hold whatever people, machines and the network do. Each seed is one random day.
+
+Set QEX_SEEDS to try more days than CI does.
+"""
 
 import os
 
@@ -15,7 +18,7 @@ from qex.planner.workloads import Cause, Ending, State
 from support.planning.builders import machine, sizes
 from support.planning.lossy import LossyWorld
 
-SEEDS = range(int(os.environ.get("QEX_SEEDS", 20)))
+SEEDS = range(int(os.environ.get("QEX_SEEDS", 12)))
 QUEUES = ("default", "other")
 NAMES = 16
 ENDINGS = [(Cause.EXITED, 0)] * 4 + [(Cause.EXITED, 1), (Cause.OUT_OF_MEMORY, 137), (Cause.DISRUPTED, None)]

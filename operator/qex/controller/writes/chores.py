@@ -81,7 +81,8 @@ class Chores:
         mirror, profiles = self._store.jobs.mirror, self._store.profiles.objects.values()
         if not (self._store.current(owner) if owner else any(each.namespace == job.namespace for each in profiles)):
             return
-        metadata = {"name": job.name, "ownerReferences": [_reference(owner)] if owner else None}
+        owners = [_reference(owner)] if owner else None
+        metadata = {"name": job.name, "labels": job.metadata.labels, "ownerReferences": owners}
         body = {"apiVersion": API_VERSION, "kind": job.kind, "metadata": metadata, "spec": job.spec.wire()}
         params = {"fieldManager": OPERATOR_FIELD_MANAGER}
         try:
