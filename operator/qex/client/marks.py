@@ -11,6 +11,8 @@ BATCH = f"{GROUP}/batch"
 RERUN_OF = f"{GROUP}/rerun-of"
 """The job of the first attempt."""
 RUN_ATTEMPT = f"{GROUP}/run-attempt"
+ATTEMPT_SIZE = f"{GROUP}/attempt-size"
+"""How many jobs that rerun made."""
 KEPT = f"{GROUP}/kept"
 """How many entries at the end of `matrix.exclude` stand for jobs that succeeded in an earlier attempt."""
 

@@ -43,7 +43,8 @@ def next_attempt(run: Run, *, failed: bool, force: bool = False) -> list[Raw]:
 
     attempt = run.attempt + 1
     workspace = max(marks.number(job, WORKSPACE_ATTEMPT_ANNOTATION, 1) for job in run.stages) if failed else attempt
-    common = {marks.RUN_ATTEMPT: str(attempt)} | ({FORCE_ANNOTATION: "true"} if force else {})
+    common = {marks.RUN_ATTEMPT: str(attempt), marks.ATTEMPT_SIZE: str(len(again))}
+    common |= {FORCE_ANNOTATION: "true"} if force else {}
     common |= {WORKSPACE_ATTEMPT_ANNOTATION: str(workspace)} if workspace > 1 else {}
     names = {key_of(job)[1]: _name(marks.first_name(job), attempt) for job in again}
     manifests = []

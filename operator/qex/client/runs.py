@@ -115,7 +115,11 @@ class Run:
                     *(each["name"] for each in links if each.get("phase") == Phase.SUCCEEDED),
                 ]
                 known[batch[1], int(batch[2])].update(name for name in names if name.endswith(f"-{batch[1]}"))
-        return sum(max(size - len(names), 0) for (_, size), names in known.items())
+        lost = sum(max(size - len(names), 0) for (_, size), names in known.items())
+        # An earlier attempt's success must not stand in for a job that is gone from the latest.
+        attempt = self.attempt
+        latest = [marks.number(job, marks.ATTEMPT_SIZE) for job in self.stages if marks.run_attempt(job) == attempt]
+        return max(lost, max(latest, default=0) - len(latest))
 
     @cached_property
     def state(self) -> State:

@@ -106,6 +106,12 @@ def test_only_a_whole_rerun_must_wait_for_a_job_that_is_not_in_the_way():
         next_attempt(run, failed=False)
 
 
+def test_an_earlier_success_does_not_stand_in_for_a_deleted_rerun():
+    run = run_of(job("lint", "Succeeded"), job("test", "Succeeded"))
+    lint, _ = next_attempt(run, failed=False)
+    assert run_of(*run.records, stored(lint, "Succeeded")).state == "Incomplete"
+
+
 def test_long_names_stay_apart_in_a_rerun():
     again = names(next_attempt(run_of(job("x" * 62 + "a", "Failed"), job("x" * 62 + "b", "Failed")), failed=True))
     assert [len(name) for name in set(again)] == [63, 63]
