@@ -43,10 +43,12 @@ def judge(ledger: Ledger, request: Request, now: float) -> Fit | Shortage:
     if wait is None and (found := _on_machines(ledger, request)):
         return found
 
-    def without_own_work(pods: PodSet) -> Iterator[tuple[str, Resources]]:
+    def without_own_work(pods: PodSet) -> Iterator[tuple[str, dict[str, int]]]:
         for node in ledger.nodes_for(request, pods):
             if _own_work_is_in_the_way(request.scope, pods, node, has_budget=wait is None):
-                yield node.machine.name, Resources.total((node.free, node.claimed[request.scope.name]))
+                free = Resources.total((node.free, node.claimed[request.scope.name]))
+                own_memory = node.memory_in_use.get(request.scope.name, 0)
+                yield node.machine.name, _really_free(request.scope, node, free, own_memory)
 
     if not request.scope.spec.elastic and not pack(request, without_own_work):
         return Shortage(_others_wait(ledger, request))
@@ -133,17 +135,17 @@ def _on_machines(ledger: Ledger, request: Request) -> Fit | None:
         # Like the scheduler, prefer the emptiest machine, so that the guess of where a Pod lands is a fair one.
         for node in sorted(roomy, key=_EMPTINESS, reverse=True):
             if not _under_pressure(scope, node) and _has_memory(scope, node, pods.footprint.get(MEMORY, 0)):
-                yield node.machine.name, node.free if pods.count == 1 else _really_free(scope, node)
+                yield node.machine.name, node.free if pods.count == 1 else _really_free(scope, node, node.free)
 
     packing = pack(request, healthy)
     return Fit(packing) if packing else None
 
 
-def _really_free(scope: QueueScope, node: NodeUsage) -> dict[str, int]:
+def _really_free(scope: QueueScope, node: NodeUsage, free: dict[str, int], freed: int = 0) -> dict[str, int]:
     """So that several Pods do not each count on the same free memory."""
     if node.free_memory is None:
-        return node.free
-    return node.free | {MEMORY: min(node.free.get(MEMORY, 0), node.free_memory - scope.reserve_on(node.machine))}
+        return free
+    return free | {MEMORY: min(free.get(MEMORY, 0), node.free_memory + freed - scope.reserve_on(node.machine))}
 
 
 def _under_pressure(scope: QueueScope, node: NodeUsage) -> bool:
