@@ -9,7 +9,12 @@ from support.operator import Operator, Operators
 from support.space import Space
 
 pytest.register_assert_rewrite(
-    "support.every_backend", "support.every_example", "support.every_pool", "support.pools", "support.releases"
+    "support.every_backend",
+    "support.every_example",
+    "support.every_pool",
+    "support.every_run",
+    "support.pools",
+    "support.releases",
 )
 
 

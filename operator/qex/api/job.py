@@ -278,9 +278,24 @@ class JobSpec(Lean):
                 raise ValueError(run_rules.NO_RELEASES)
             filled(self.wire(), self.matrix.combinations[0])
 
-    def own(self, key: str | None) -> str | None:
-        """A key or group, unless it is a pattern for those of the matrix's jobs."""
-        return None if self.matrix and varies(key) else key
+    @property
+    def own_dedupe_key(self) -> str | None:
+        """None if it is only a pattern for those of its matrix's jobs."""
+        return None if self.matrix and varies(self.dedupe_key) else self.dedupe_key
+
+    @property
+    def supersede_group(self) -> str | None:
+        """Likewise."""
+        group = self.supersede.group if self.supersede else None
+        return None if self.matrix and varies(group) else group
+
+    @cached_property
+    def outputs_read(self) -> dict[str, set[str]]:
+        """The keys, by the job that writes them."""
+        read: dict[str, set[str]] = {}
+        for wanted in filter(None, (self.when, *(each.output_ref for each in self.env))):
+            read.setdefault(wanted.job, set()).add(wanted.key)
+        return read
 
     @property
     def argv(self) -> tuple[str, ...]:
@@ -354,6 +369,21 @@ class Job(Resource):
     def is_withdrawn(self) -> bool:
         """By its user or by the operator."""
         return self.spec.cancel or self.status.withdrawal is not None
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.spec.approval is not None and self.spec.approval.approved_by is None
+
+    def with_outputs(self, env: tuple[EnvVar, ...]) -> tuple[EnvVar, ...]:
+        """Each outputRef becomes the value that this job has kept, or is left out if there is none."""
+        if not self.spec.outputs_read:
+            return env
+        kept = {(link.name, k): value for link in self.status.dependencies for k, value in (link.outputs or {}).items()}
+        return tuple(
+            each.but(value=kept[ref.job, ref.key], value_from=None) if ref else each
+            for each in env
+            if not (ref := each.output_ref) or (ref.job, ref.key) in kept
+        )
 
     @property
     def goes_back_by_force(self) -> bool:

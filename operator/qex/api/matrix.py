@@ -10,7 +10,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from qex.api import placeholders
-from qex.api.base import Count, Model, Name, Short
+from qex.api.base import Model, Name, Short
+from qex.api.names import GROUP
 from qex.api.text import one_line, quoted
 from qex.api.time_fields import Time
 
@@ -28,6 +29,8 @@ PARENT_ONLY = ("matrix", "needs", "after", "when", "approval", "cancel")
 """The matrix waits for these as a whole, so its jobs do not have them."""
 ONE_FOR_ALL = (*PARENT_ONLY, "pipeline", "workspace")
 NOT_WITH_A_MATRIX = ("repository", "consumes", "landing")
+
+_LOCK = re.compile(rf"{re.escape(GROUP)}/matrix/([-a-z0-9.]+)/[0-9a-f]+/([1-9][0-9]{{0,2}})")
 
 Value = str | int
 Combination = dict[str, Value]
@@ -96,11 +99,21 @@ class MatrixMember(Model):
     submitted: Time
     order: int
     """With `submitted`, that job's place in the order, which this one takes."""
-    max_parallel: Count | None = None
 
 
 def variable(name: str) -> str:
     return placeholders.variable(VARIABLE_PREFIX, name)
+
+
+def lock_name(matrix: str, token: str, count: int) -> str:
+    """`maxParallel` is a lock that all its jobs want, and that carries its own count."""
+    return f"{GROUP}/matrix/{matrix}/{token}/{count}"
+
+
+def lock_terms(name: str) -> tuple[str, int] | None:
+    """The matrix and the count, for such a lock."""
+    match = _LOCK.fullmatch(name)
+    return (match[1], int(match[2])) if match else None
 
 
 def varies(text: str | None) -> bool:

@@ -21,6 +21,7 @@ WAITING = frozenset({None, Phase.QUEUED})
 """A job has no phase until the operator has seen it."""
 ACTIVE = frozenset({Phase.STARTING, Phase.RUNNING})
 FINAL = frozenset(Phase) - ACTIVE - {Phase.QUEUED, Phase.AWAITING_RELEASE}
+FAILURES = frozenset({Phase.FAILED, Phase.OUT_OF_MEMORY, Phase.TIMED_OUT, Phase.EXPIRED})
 
 
 class Reason(StrEnum):

@@ -1,6 +1,6 @@
 """The contract between the loop and a backend."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -76,3 +76,6 @@ class Backend(Protocol):
 
     async def prune_caches(self, profile_uids: Collection[str]) -> None:
         """Removes the caches of every Profile but these."""
+
+    async def prune_workspaces(self, wanted: Container[str]) -> None:
+        """Removes all but these. `wanted` is a live view, so one that is made meanwhile is in it."""

@@ -68,6 +68,8 @@ def _waiting_since(job: Job) -> float:
     if status.started_at:
         return status.requeued_at or (status.hold and status.hold.since) or status.started_at
     held = status.hold.earlier if status.hold and status.reason is not Reason.RELEASE else 0
+    approval = status.approval
+    held += approval.at - approval.since if approval and approval.at and approval.since else 0
     return job.metadata.creation_timestamp + held
 
 

@@ -84,6 +84,13 @@ class Create:
 
 
 @dataclass(frozen=True, slots=True)
+class MakeMatrix:
+    """Create those of its jobs that do not exist."""
+
+    job: Job
+
+
+@dataclass(frozen=True, slots=True)
 class Delete:
     job: Job
     basis: tuple[Resource, ...]
@@ -159,7 +166,7 @@ Action = (
     (Start | HandOver | Stop | Remove | Protect | SetReleases)
     | (Register | Deregister | PollSoon | SetFinalizer)
     | (Show | Amend | Discard | Open | Suspend | Withdraw)
-    | (Create | Delete | Notify | Learn | Event)
+    | (Create | MakeMatrix | Delete | Notify | Learn | Event)
 )
 
 

@@ -7,6 +7,7 @@ from qex.api.pod import EnvFrom, EnvVar, Template, Toleration
 from qex.api.profile import Cache
 from qex.api.quantities import Resources
 from qex.api.queue import BackendName
+from qex.api.runs import Workspace
 from qex.planner.workloads import Tag
 
 STOP_GRACE = 10
@@ -24,6 +25,20 @@ class CacheMount:
     cache: Cache
     seed: bool = False
     """Slot 1's volume is mounted too, read-only, and $QEX_SEED names the place."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkspaceMount:
+    """The run's volume: made on first use, and removed when no job names it."""
+
+    name: str
+    terms: Workspace
+    exists: bool = False
+    """A job has run in it, so an empty one must not take its place."""
+
+    @property
+    def lost(self) -> str:
+        return f"its run's workspace {self.name} has been deleted, with what earlier jobs left there"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +64,7 @@ class Launch:
     """The Queue's. It wins over the template's."""
     tolerations: tuple[Toleration, ...] = ()
     cache: CacheMount | None = None
+    workspace: WorkspaceMount | None = None
     releases: str | None = None
     """The text of the file $QEX_RELEASES. It is `{"releases": []}` when this is None."""
     pool_uid: str | None = None

@@ -5,10 +5,23 @@ from collections.abc import Callable
 from qex.api.job import Job
 from qex.api.reasons import ACTIVE, FINAL, WAITING, Phase
 from qex.planner import sources, topics
-from qex.planner.gates import dedupe, dependencies, readable, restore, retry
+from qex.planner.capacity import workspaces
+from qex.planner.gates import (
+    approval,
+    dedupe,
+    dependencies,
+    in_order,
+    membership,
+    outputs,
+    readable,
+    restore,
+    retry,
+    supersede,
+)
 from qex.planner.lifecycle import tidying
 from qex.planner.pools import caches
 from qex.planner.releases import holds, landing, rows
+from qex.planner.sources import matrix
 from qex.planner.steps import Decisions, Watch
 from qex.planner.view import View
 
@@ -33,21 +46,34 @@ _QUEUED: tuple[Step, ...] = (
     readable.end_if_beyond_repair,
     caches.disown,
     restore.rebind,
+    membership.follow,
+    supersede.date,
+    supersede.give_way,
+    in_order.end_if_overtaken,
+    approval.record,
+    workspaces.bind,
     dedupe.bind,
     dependencies.bind,
     rows.refresh,
     _watch_its_line,
     # The gates. The first that yields a wait is the last to run.
     readable.gate,
+    membership.gate,
     dependencies.gate,
+    outputs.judge,
     holds.gate,
     dedupe.gate,
+    approval.gate,
+    in_order.gate,
     retry.gate,
+    matrix.open_up,
 )
 
 STEPS: dict[Phase | None, tuple[Step, ...]] = {
     **dict.fromkeys(WAITING, _QUEUED),
-    **dict.fromkeys(ACTIVE, (_by_its_source, rows.refresh, holds.tell)),
-    Phase.AWAITING_RELEASE: (_by_its_source, restore.rebind, rows.refresh, holds.await_pins),
+    **dict.fromkeys(
+        ACTIVE, (_by_its_source, membership.follow, supersede.give_way, rows.refresh, holds.tell, matrix.follow)
+    ),
+    Phase.AWAITING_RELEASE: (_by_its_source, supersede.give_way, restore.rebind, rows.refresh, holds.await_pins),
     **dict.fromkeys(FINAL, (landing.record, tidying.dispose)),
 }

@@ -82,6 +82,8 @@ class Snapshot:
     """By uid."""
     unwritable: Mapping[str, Unwritable] = field(default_factory=dict)
     """By uid."""
+    refused_matrices: Mapping[str, str] = field(default_factory=dict)
+    """By uid: why one of its jobs cannot be created."""
     unwritable_namespaces: Mapping[str, str] = field(default_factory=dict)
     """Why no status can be written there for now."""
     slow_namespaces: Collection[str] = ()

@@ -56,6 +56,23 @@ class View:
         """In order of submission."""
         return filter(None, (self.job(place[2]) for place in self.index.members(group)))
 
+    def first(self, group: Topic) -> Job | None:
+        return next(self.members(group), None)
+
+    def last(self, group: Topic) -> Job | None:
+        members = self.index.members(group)
+        return self.job(members[-1][2]) if members else None
+
+    def matrix_of(self, job: Job) -> Job | None:
+        """The job that this is a combination of, unless that is gone."""
+        member = job.spec.matrix_of
+        parent = self.job((job.namespace, member.job)) if member else None
+        return (
+            parent
+            if member and parent and parent.status.matrix and parent.status.matrix.token == member.token
+            else None
+        )
+
     def active_jobs(self) -> list[Job]:
         return list(filter(None, map(self.job, sorted(self.index.active))))
 

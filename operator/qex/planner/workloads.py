@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from qex.api.base import Record
+from qex.api.pod import NodeTerm
 from qex.api.quantities import NOTHING, Resources
 from qex.api.queue import BackendName
 from qex.api.reasons import Reason
 from qex.api.sizes import Amounts
 from qex.planner.pod_rules import NO_RULES, PodRules
+
+OUTPUTS_LIMIT = 4096
 
 
 class Role(StrEnum):
@@ -59,6 +62,8 @@ class Cause(Enum):
     """A ResourceQuota refused it."""
     TURNED_AWAY = auto()
     """Its node, or a webhook that does not answer, refused it before anything ran. Trying again may help."""
+    NO_WORKSPACE = auto()
+    """Its run's volume could not be made. Trying again may help."""
     DEADLINE = auto()
     """Kubernetes stopped it at the Pod's own activeDeadlineSeconds."""
 
@@ -72,7 +77,9 @@ class Ending:
     message: str = ""
     """The backend's own words, on one line."""
     outputs: str = ""
-    """The first 4 KiB of $QEX_OUTPUTS."""
+    """Of $QEX_OUTPUTS."""
+    outputs_limit: int = OUTPUTS_LIMIT
+    """Outputs that take this many bytes may have been cut, at either end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +174,14 @@ class Sample:
 
 
 @dataclass(frozen=True, slots=True)
+class Volume:
+    terms: tuple[NodeTerm, ...] = ()
+    """The nodes that can ever mount it. With none, any can."""
+    one_node: bool = True
+    """At a time."""
+
+
+@dataclass(frozen=True, slots=True)
 class Site:
     """All that one backend reports."""
 
@@ -178,6 +193,8 @@ class Site:
     rules: Mapping[str, PodRules] = field(default_factory=dict)
     """By namespace. One that is left out has `default_rules`."""
     default_rules: PodRules = NO_RULES
+    volumes: Mapping[str, Volume] = field(default_factory=dict)
+    """By workspace, where the backend has more than one machine."""
 
     def rules_of(self, namespace: str) -> PodRules:
         return self.rules.get(namespace, self.default_rules)

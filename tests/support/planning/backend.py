@@ -11,6 +11,7 @@ class Backend:
         self.machines = {each.name: each for each in machines}
         self.workloads = Tracked()
         self.rules = {}
+        self.volumes = {}
         self.launches = {}
         """The last launch or hand-over of each workload."""
         self.releases = {}
@@ -23,7 +24,7 @@ class Backend:
 
     def site(self):
         sample = Sample(self.uses, self.health, self.sample_problem)
-        return Site(self.machines, self.workloads, self.problem, sample, self.rules)
+        return Site(self.machines, self.workloads, self.problem, sample, self.rules, volumes=self.volumes)
 
     def change(self, name, **changes):
         self.workloads[name] = replace(self.workloads[name], **changes)

@@ -8,6 +8,7 @@ import random
 from collections import Counter
 
 from qex.api.job import Job
+from qex.api.matrix import lock_terms
 from qex.api.quantities import Resources
 from qex.api.queue import BackendName, Queue
 from qex.api.reasons import ACTIVE, FINAL
@@ -228,7 +229,7 @@ class LossyWorld(WritePath):
             if job.status.keeps_locks and job.status.phase not in ACTIVE and not job.spec.cancel:
                 holders |= {(job.uid, job.queue_name, job.namespace, name) for name in job.spec.locks}
         held = Counter((name, queue if name == "licence" else namespace) for _, queue, namespace, name in holders)
-        assert all(count <= (2 if name == "licence" else 1) for (name, _), count in held.items()), "a lock is shared"
+        assert all(count <= _count_of(name) for (name, _), count in held.items()), "a lock is shared"
 
     def _check_nothing_urgent_waits(self):
         """Once retries have had their time, no start or ending waits for a timer."""
@@ -236,6 +237,10 @@ class LossyWorld(WritePath):
             for key in self.writer.facts()["writing"]:
                 phases = {self.store.jobs.objects[key].status.phase, self.store.jobs.held(key).phase}
                 assert not phases & ACTIVE, f"the start or ending of {key} waits in a slow lane"
+
+
+def _count_of(lock):
+    return 2 if lock == "licence" else (lock_terms(lock) or ("", 1))[1]
 
 
 def _bound(job, name):

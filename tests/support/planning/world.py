@@ -6,6 +6,7 @@ runs only when the planner has asked to be woken, so a forgotten deadline fails 
 
 import itertools
 
+from qex.api import matrix_jobs
 from qex.api.job import Job
 from qex.api.pool import Pool
 from qex.api.profile import Profile
@@ -273,6 +274,9 @@ class World:
                 del self.snapshot.pools[pool.key]
             case do.Create(job):
                 self._create(job)
+            case do.MakeMatrix(job) if job.uid not in self.snapshot.refused_matrices:
+                for number, (_, name) in enumerate(matrix_jobs.keys_of(job)):
+                    self._create(matrix_jobs.job_for(job, number, name))
             case do.Delete(job):
                 jobs.pop(job.key, None)
             case do.Notify(job):

@@ -3,12 +3,14 @@
 import asyncio
 import platform
 import time
+from collections import abc
 from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
 from docker.errors import APIError, NotFound
 
+from qex.api.names import WORKSPACE_LABEL
 from qex.api.queue import BackendName
 from qex.backends import runner
 from qex.backends.docker import config
@@ -19,14 +21,14 @@ from qex.backends.docker.images import Images
 from qex.backends.docker.template import Settings
 from qex.backends.docker.usage import Meter
 from qex.backends.interface import Surroundings
-from qex.backends.onehost.base import OUTPUTS_LIMIT, OneHostBackend, Step, read_tag
+from qex.backends.onehost.base import OneHostBackend, Step, read_tag
 from qex.backends.onehost.environment import Environment
 from qex.backends.onehost.errors import Later, NotYet, Refused
 from qex.backends.onehost.host import Host, describe
 from qex.backends.onehost.template import honoured
 from qex.kube.client import Raw
 from qex.planner.launch import STOP_GRACE, Launch
-from qex.planner.workloads import Sample, State, Workload
+from qex.planner.workloads import OUTPUTS_LIMIT, Sample, State, Workload
 
 _SURVEY_EVERY = 30
 _RECONNECT_AFTER = 1
@@ -65,10 +67,16 @@ class DockerBackend(OneHostBackend):
         return Sample(uses, health)
 
     async def prune_caches(self, profile_uids: Collection[str]) -> None:
-        """A cache that a container still mounts, even an ended one, is left for a later call."""
+        await self._prune(CACHE_OF, profile_uids)
+
+    async def prune_workspaces(self, wanted: abc.Container[str]) -> None:
+        await self._prune(WORKSPACE_LABEL, wanted)
+
+    async def _prune(self, label: str, wanted: abc.Container[str]) -> None:
+        """A volume that a container still mounts, even an ended one, is left for a later call."""
         with suppress(*ERRORS):
-            for volume in await self._engine.volumes({INSTALLATION: self._installation, CACHE_OF: None}):
-                if volume["Labels"][CACHE_OF] not in profile_uids:
+            for volume in await self._engine.volumes({INSTALLATION: self._installation, label: None}):
+                if volume["Labels"][label] not in wanted:
                     with suppress(APIError):
                         await self._engine.remove_volume(volume["Name"])
 
@@ -225,6 +233,12 @@ class DockerBackend(OneHostBackend):
     async def _make(self, launch: Launch, settings: Settings, blueprint: Blueprint) -> None:
         if not launch.image:
             raise Refused("the docker backend needs an image: set `image`, on the job or on its Profile")
+        if (
+            (workspace := launch.workspace)
+            and workspace.exists
+            and not await self._engine.volumes({INSTALLATION: self._installation, WORKSPACE_LABEL: workspace.name})
+        ):
+            raise Refused(workspace.lost)
         machine, secrets = next(iter(self._machines.values())), self._surroundings.secrets
         env = await Environment(launch, machine, secrets, settings.metadata.labels).resolve(settings.container)
         since = self._workloads[launch.name].created_at

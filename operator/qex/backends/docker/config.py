@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import orjson
 
-from qex.api.names import CACHE_VOLUME, GROUP, SEED_PATH
+from qex.api.names import CACHE_VOLUME, GROUP, SEED_PATH, WORKSPACE_LABEL, WORKSPACE_PATH, WORKSPACE_VOLUME
 from qex.api.quantities import CPU
 from qex.backends import runner
 from qex.backends.docker.template import Settings
@@ -56,6 +56,8 @@ class Blueprint:
         launch, spec, container = self._launch, self._settings.spec, self._settings.container
         security, metadata = container.security_context, self._settings.metadata
         env = {**env, "QEX_OUTPUTS": OUTPUTS, "QEX_RELEASES": RELEASES}
+        if launch.workspace:
+            env["QEX_WORKSPACE"] = WORKSPACE_PATH
         if launch.cache:
             env |= {"QEX_CACHE": launch.cache.cache.mount_path} | ({"QEX_SEED": SEED_PATH} if launch.cache.seed else {})
         groups = (spec.security_context.fs_group, *spec.security_context.supplemental_groups)
@@ -118,6 +120,10 @@ class Blueprint:
                 mounts.append((CACHE_VOLUME, cache.cache.mount_path, False))
             if cache.seed:
                 self._mounts.append(_volume(seed, SEED_PATH, labels) | {"ReadOnly": True})
+        if workspace := launch.workspace:
+            labels = {INSTALLATION: installation, WORKSPACE_LABEL: workspace.name}
+            sources[WORKSPACE_VOLUME] = self._open_to_all(volume_name(installation, workspace.name), labels)
+            mounts.append((WORKSPACE_VOLUME, WORKSPACE_PATH, False))
         for name, path, read_only in mounts:
             if name not in sources:
                 raise Refused(f"podTemplate mounts {name}, which is not among its volumes: add it as an emptyDir")

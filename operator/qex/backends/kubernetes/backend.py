@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import Any
@@ -16,11 +16,13 @@ from qex.backends.kubernetes import endings, events, reading, usage
 from qex.backends.kubernetes.caches import Caches
 from qex.backends.kubernetes.creation import Creation
 from qex.backends.kubernetes.inquests import Inquests
+from qex.backends.kubernetes.log_tails import LogTails
 from qex.backends.kubernetes.machines import Machines, Tenant, tenant
 from qex.backends.kubernetes.namespaces import Namespaces
 from qex.backends.kubernetes.reading import Reading
 from qex.backends.kubernetes.record import Record
 from qex.backends.kubernetes.steps import Steps
+from qex.backends.kubernetes.workspaces import Workspaces
 from qex.kube.client import EVENTS, PODS, ApiError, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.launch import Launch
@@ -57,17 +59,25 @@ class KubernetesBackend:
         self.pods: Mirror[Reading | Tenant] = Mirror(PODS, self._parse, self._pod_changed)
         self.saw_others_pod: Callable[[Raw], None] = lambda _: None
         self._caches = Caches(self._kube)
+        self._workspaces = Workspaces(self._kube, self._changed)
+        self._tails = LogTails(self._kube)
         self._namespaces = Namespaces(self._changed)
         self._creation = Creation(self._kube, self._namespaces)
         self._inquests = Inquests(self._kube, self._publish)
-        self._steps = Steps(self._kube, self.pods, self._caches, self._creation)
-        self.mirrors: Sequence[Mirror[Any]] = (self._machines.mirror, self.pods, *self._namespaces.policies.mirrors)
+        self._steps = Steps(self._kube, self.pods, self._caches, self._workspaces, self._creation)
+        self.mirrors: Sequence[Mirror[Any]] = (
+            self._machines.mirror,
+            self.pods,
+            self._workspaces.mirror,
+            *self._namespaces.policies.mirrors,
+        )
 
     async def run(self) -> None:
         self._acting = True
         try:
             for record in self._records.values():
                 self._pursue(record)
+                self._tails.keep(record)
             while True:
                 for _ in range(_FORGET_EVERY):
                     await asyncio.sleep(1)
@@ -80,6 +90,7 @@ class KubernetesBackend:
                 task.cancel()
             self._creation.close()
             self._inquests.close()
+            self._tails.close()
 
     async def listed(self) -> None:
         while not all(mirror.listed for mirror in self.mirrors):
@@ -92,7 +103,13 @@ class KubernetesBackend:
 
     def site(self) -> Site:
         rules, default_rules = self._namespaces.rules, self._namespaces.default_rules
-        return Site(self._machines.by_name, self._workloads, rules=rules, default_rules=default_rules)
+        return Site(
+            self._machines.by_name,
+            self._workloads,
+            rules=rules,
+            default_rules=default_rules,
+            volumes=self._workspaces.volumes,
+        )
 
     def launch(self, launch: Launch) -> None:
         known = self._records.get(launch.name)
@@ -156,6 +173,9 @@ class KubernetesBackend:
 
     async def prune_caches(self, profile_uids: Collection[str]) -> None:
         await self._caches.prune(profile_uids)
+
+    async def prune_workspaces(self, wanted: Container[str]) -> None:
+        await self._workspaces.prune(wanted)
 
     def _parse(self, raw: Raw, previous: Reading | Tenant | None) -> Reading | Tenant | None:
         if own := reading.read(raw, previous if isinstance(previous, Reading) else None):
@@ -224,6 +244,8 @@ class KubernetesBackend:
             del self._records[name], self._workloads[name]
             self._changed()
             return
+        if self._acting:
+            self._tails.keep(record)
         workload = record.workload(self._machines.lost_since(record.last.machine))
         if workload != self._workloads.get(name):
             self._workloads[name] = workload

@@ -8,9 +8,11 @@ from qex.api.durations import format_duration, parse_time
 from qex.api.text import one_line
 from qex.backends.kubernetes.status import FINISHED, WORDS, condition, moment, sidecars, words
 from qex.kube.client import Raw
-from qex.planner.workloads import Cause, Ending
+from qex.planner.workloads import OUTPUTS_LIMIT, Cause, Ending
 
 _NOT_FOUND = 127
+_MESSAGES_OF_A_POD = 12 * 1024
+"""The kubelet cuts each container's termination message to an equal share of this."""
 _DEADLINE = "DeadlineExceeded"
 _COULD_NOT_RUN = ("StartError", "ContainerCannotRun")
 # As runc and crun word it.
@@ -91,6 +93,8 @@ def _ending(pod: Raw, ended: Raw, stopping: bool) -> Ending:
     if ended.get("reason") in _COULD_NOT_RUN and not _is_out_of_memory(ended):
         return _refusal(ended)
     exited = Ending(Cause.EXITED, moment(ended.get("finishedAt")), ended["exitCode"], outputs=ended.get("message", ""))
+    containers = sum(len(pod["spec"].get(kind, ())) for kind in ("containers", "initContainers", "ephemeralContainers"))
+    exited = replace(exited, outputs_limit=min(OUTPUTS_LIMIT, _MESSAGES_OF_A_POD // containers))
     if (cause := disruption(pod)) and not ended_before_deletion(pod["metadata"], ended):
         return replace(exited, cause=Cause.DISRUPTED, message=cause)
     if ended.get("reason") == "Unknown":  # its node, or the container runtime, went down under it

@@ -189,6 +189,7 @@ def _env(launch: Launch) -> list[Raw]:
         "QEX_RELEASES": f"{_RELEASES_FOLDER}/{_RELEASES_FILE}",
         "QEX_JOB": launch.tag.job,
         "QEX_NAMESPACE": launch.tag.namespace,
+        "QEX_WORKSPACE": names.WORKSPACE_PATH if launch.workspace else None,
         "QEX_CACHE": cache.cache.mount_path if cache else None,
         "QEX_SEED": names.SEED_PATH if cache and cache.seed else None,
     }
@@ -212,6 +213,9 @@ def _volumes(launch: Launch) -> list[tuple[Raw, Raw]]:
     ]
     if launch.is_warm_runner:
         volumes.append(({"emptyDir": {}}, {"name": "qex-run", "mountPath": runner.FOLDER}))
+    if workspace := launch.workspace:
+        shared = {"persistentVolumeClaim": {"claimName": workspace.name}}
+        volumes.append((shared, {"name": names.WORKSPACE_VOLUME, "mountPath": names.WORKSPACE_PATH}))
     if cache := launch.cache:
         own = {"persistentVolumeClaim": {"claimName": _claim_name(cache, launch.tag.slot)}}
         volumes.append((own, {"name": names.CACHE_VOLUME, "mountPath": cache.cache.mount_path}))

@@ -35,6 +35,7 @@ class Record:
     maybe_created: bool = False
     maybe_delivered: bool = False
     delivered: bool = False
+    tail_kept: bool = False
     trouble: str | None = None
     """Why a request keeps failing."""
 

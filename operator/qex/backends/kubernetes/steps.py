@@ -16,6 +16,7 @@ from qex.backends.kubernetes import manifests
 from qex.backends.kubernetes.caches import Caches
 from qex.backends.kubernetes.creation import Creation, is_webhook_failure
 from qex.backends.kubernetes.record import Record
+from qex.backends.kubernetes.workspaces import Unavailable, Workspaces
 from qex.kube.client import PODS, SECRETS, ApiError, Kube, Raw
 from qex.kube.mirror import Mirror
 from qex.planner.launch import STOP_GRACE, Launch
@@ -34,10 +35,13 @@ _FRAME = 32 * 1024
 
 
 class Steps:
-    def __init__(self, kube: Kube, pods: Mirror[Any], caches: Caches, creation: Creation) -> None:
+    def __init__(
+        self, kube: Kube, pods: Mirror[Any], caches: Caches, workspaces: Workspaces, creation: Creation
+    ) -> None:
         self._kube = kube
         self._pods = pods
         self._caches = caches
+        self._workspaces = workspaces
         self._creation = creation
         self._lanes: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
 
@@ -91,9 +95,13 @@ class Steps:
         try:
             if record.pod is None:
                 await self._caches.provide(launch)
+                if launch.workspace:
+                    await self._workspaces.provide(launch.tag.namespace, launch.workspace)
                 await self._create_pod(record, launch)
             if record.pod and launch.secret_env and not record.absent:
                 await self._create_secret(launch, record.pod.uid)
+        except Unavailable as error:
+            record.give_up(error.cause, str(error))
         except ApiError as error:
             if record.pod is None and is_webhook_failure(error):
                 record.give_up(Cause.TURNED_AWAY, str(error))

@@ -24,7 +24,6 @@ from qex.planner.workloads import Cause, Ending, Machine, Role, Site, State, Tag
 log = logging.getLogger(__name__)
 
 NO_RELEASES = '{"releases": []}'
-OUTPUTS_LIMIT = 4096
 
 _FIRST_RETRY = 0.25
 _SLOWEST_RETRY = 4

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import abc
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
@@ -41,6 +42,7 @@ class ProcessBackend(OneHostBackend):
         self._home = state_dir.absolute() / sha256(surroundings.installation.encode()).hexdigest()[:12]
         self._runs = self._home / "runs"
         self._caches = self._home / "caches"
+        self._workspaces = self._home / "workspaces"
         self._host = Host()
         self._machine = self._host.machine()
         self._machines[self._machine.name] = self._machine
@@ -57,10 +59,16 @@ class ProcessBackend(OneHostBackend):
         return Sample(uses, {self._machine.name: self._host.health()})
 
     async def prune_caches(self, profile_uids: Collection[str]) -> None:
-        for cache in list(self._caches.glob("*")):
-            if cache.name not in profile_uids:
+        await self._prune(self._caches, profile_uids)
+
+    async def prune_workspaces(self, wanted: abc.Container[str]) -> None:
+        await self._prune(self._workspaces, wanted)
+
+    async def _prune(self, parent: Path, wanted: abc.Container[str]) -> None:
+        for folder in list(parent.glob("*")):
+            if folder.name not in wanted:
                 self._surroundings.kube.fence()
-                await asyncio.to_thread(discard, cache)
+                await asyncio.to_thread(discard, folder)
 
     async def _watch(self) -> None:
         try:
@@ -144,6 +152,12 @@ class ProcessBackend(OneHostBackend):
         env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         env |= await Environment(launch, self._machine, self._surroundings.secrets).resolve(container)
         env |= {"QEX_OUTPUTS": str(folder.outputs), "QEX_RELEASES": str(folder.releases)}
+        if workspace := launch.workspace:
+            shared = self._workspaces / workspace.name
+            if workspace.exists and not shared.is_dir():
+                raise Refused(workspace.lost)
+            shared.mkdir(parents=True, exist_ok=True)
+            env["QEX_WORKSPACE"] = str(shared)
         if launch.cache:
             slots = {"QEX_CACHE": launch.tag.slot} | ({"QEX_SEED": 1} if launch.cache.seed else {})
             for variable, slot in slots.items():

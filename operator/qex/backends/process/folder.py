@@ -15,7 +15,6 @@ from typing import Any
 import orjson
 import psutil
 
-from qex.backends.onehost.base import OUTPUTS_LIMIT
 from qex.backends.process import supervisor
 from qex.backends.process.supervisor import (
     BELL,
@@ -30,7 +29,7 @@ from qex.backends.process.supervisor import (
     write_whole,
 )
 from qex.planner.launch import STOP_GRACE
-from qex.planner.workloads import Tag
+from qex.planner.workloads import OUTPUTS_LIMIT, Tag
 
 TRASH_PREFIX = ".trash-"
 _BIRTH = "birth.json"

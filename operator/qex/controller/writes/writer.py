@@ -11,6 +11,7 @@ from qex.controller.store import Store
 from qex.controller.writes.chores import Chores
 from qex.controller.writes.commits import Commit
 from qex.controller.writes.health import Clock, Health
+from qex.controller.writes.matrices import Matrices
 from qex.controller.writes.queue import Exchange, Lane, WriteQueue
 from qex.controller.writes.statuses import Statuses
 from qex.planner import decisions
@@ -35,6 +36,7 @@ class Writer:
         self._statuses = Statuses(store, self.queue, self.health, self._follow_up)
         self._commits = self._statuses.commits
         self._chores = Chores(store, self.queue, clock, self._commits.writing)
+        self._matrices = Matrices(store, self.queue)
         self._store = store
         self._perform = perform
         self._stored = stored
@@ -45,6 +47,7 @@ class Writer:
         return {
             "writing": self._commits.writing,
             "unwritable": self.health.unwritable,
+            "refused_matrices": self._matrices.refused,
             "unwritable_namespaces": self.health.unwritable_namespaces,
             "slow_namespaces": self.health.slow_namespaces,
         }
@@ -78,6 +81,8 @@ class Writer:
                         self._chores.announce(action)
                     case decisions.Create(job, owner):
                         self._chores.create(job, owner)
+                    case decisions.MakeMatrix(job):
+                        self._matrices.make(job)
                     case decisions.Delete():
                         self._chores.delete(action)
                     case decisions.SetFinalizer(pool, present):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from qex.api.base import Key
 from qex.api.job import Job
+from qex.api.matrix import lock_terms
 from qex.api.quantities import CPU, MEMORY, NOTHING, Resources
 from qex.api.queue import BackendName
 from qex.planner.capacity.amounts import PODS, Balance, add
@@ -128,6 +129,11 @@ class QueueUsage:
 Members = dict[Allocation, None]
 
 
+def _own_lock(name: str, namespace: str) -> Lock:
+    _, count = lock_terms(name) or ("", 1)
+    return Lock(name, namespace=namespace, count=count)
+
+
 class Ledger:
     def __init__(self, scopes: Mapping[str, QueueScope], sites: Mapping[BackendName, Site]) -> None:
         self.sites = sites
@@ -194,7 +200,7 @@ class Ledger:
         usage = self.queues.get(queue)
         declared = {each.name: each.count for each in usage.scope.spec.locks} if usage else {}
         return [
-            Lock(name, queue=queue, count=declared[name]) if name in declared else Lock(name, namespace=namespace)
+            Lock(name, queue=queue, count=declared[name]) if name in declared else _own_lock(name, namespace)
             for name in dict.fromkeys(names)
         ]
 

@@ -4,9 +4,11 @@ from collections import defaultdict
 
 from qex.api.base import Key
 from qex.api.job import Job
+from qex.api.matrix import lock_terms
 from qex.planner.capacity.ledger import Ledger
 from qex.planner.waits import Lock
 from qex.planner.waits.jobs import LockTaken
+from qex.planner.waits.runs import MaxParallel
 
 
 class LockLines:
@@ -21,10 +23,11 @@ class LockLines:
         for lock in self._wanted(job, queue):
             holders, line = self._ledger.holders[lock], self._in_line[lock]
             line = line[: line.index(job.key)] if job.key in line else line
+            taken = MaxParallel if lock_terms(lock.name) else LockTaken
             if len(holders) >= lock.count:
-                return LockTaken(lock, tuple(sorted(each.holder for each in holders)), False, job.namespace)
+                return taken(lock, tuple(sorted(each.holder for each in holders)), False, job.namespace)
             if len(holders) + len(line) >= lock.count:
-                kept = kept or LockTaken(lock, (line[0],), True, job.namespace)
+                kept = kept or taken(lock, (line[0],), True, job.namespace)
         return kept
 
     def keep_for(self, job: Job, queue: str) -> None:

@@ -25,13 +25,17 @@ def exclusion(machine: Machine, queue: QueueSpec, pod: PodShape | None) -> str |
         return f"not the nodeName {one_line(pod.node_name, 80)}"
     if unselected := _unselected(machine, pod.node_selector | queue.node_selector):
         return unselected
-    if pod.node_terms and not any(_matches(machine, term) for term in pod.node_terms):
+    if not is_within(machine, pod.node_terms):
         return "outside the required node affinity"
     if not machine.ready or machine.cordoned:
         return "cordoned" if machine.ready else "not ready"
     # Memory pressure has a wait reason of its own.
     taints = [taint for taint in machine.taints if taint.key != f"{_PASSING_TAINTS}memory-pressure"]
     return _untolerated(taints, (*queue.tolerations, *pod.tolerations))
+
+
+def is_within(machine: Machine, affinity: tuple[NodeTerm, ...]) -> bool:
+    return not affinity or any(_matches(machine, term) for term in affinity)
 
 
 def _unselected(machine: Machine, selector: Mapping[str, str]) -> str | None:

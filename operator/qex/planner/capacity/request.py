@@ -57,6 +57,8 @@ class Request:
     team: Team = field(default_factory=Team)
     slots: tuple[int, ...] = ()
     """It runs in the first of these slots, and needs them all free. With none, any slot will do."""
+    tied_to: str = ""
+    """The machines to which its workspace has narrowed it, in words."""
     to_create: Resources | None = None
     """If its Pods are not qex's to create: what of them no ResourceQuota has counted yet."""
 

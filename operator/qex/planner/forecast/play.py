@@ -95,6 +95,9 @@ class Play:
                 self._expect(held.holder if held.job is None else held.job.key, held, end)
                 if held.job:
                     self.estimates[held.job.key] = Estimate(held.started_at or self._began, end)
+        for job in self._view.active_jobs():
+            if job.status.matrix:
+                self._gated.is_free(job.key)  # from now on it is followed, and ends with its last job
 
     def _expect(self, key: Key, held: Allocation, end: float | None) -> None:
         if end is not None:
@@ -118,7 +121,7 @@ class Play:
     def _give_out_room(self, left: set[Key]) -> bool:
         """Says whether it must be done again at the same moment."""
         view, ledger = self._view, self._ledger
-        scheduler = Scheduler(view, ledger, self._standings)
+        scheduler = Scheduler(view, ledger, self._standings, foretelling=True)
         contenders = [each for each in self._lines.values() if isinstance(each, Contender) and each.places]
         self._last_waits = Walk(view, scheduler, orders.of(ledger, self._memories, view.now), depth=0).through(
             contenders

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import WAITING
+from qex.planner.gates import in_order
 from qex.planner.index import groups
 from qex.planner.status import endings
 from qex.planner.status.jobs import finish
@@ -13,11 +14,17 @@ from qex.planner.view import View
 
 
 def fail(view: View, changed: Iterable[Key]) -> Decisions:
-    """Only a new link can close a cycle, and only at a job that others wait for."""
-    suspects = [key for key in changed if not view.is_stored(key) and view.index.members(groups.dependants(key))]
+    suspects = [key for key in changed if _may_close_one(view, key)]
     for cycle in _cycles_from(suspects, lambda key: _awaited(view, view.job(key))):
         outcome = endings.in_cycle(sorted(name for _, name in cycle))
         yield from (finish(view, job, outcome) for job in map(view.job, cycle) if job)
+
+
+def _may_close_one(view: View, key: Key) -> bool:
+    """Only a new link at a job that others wait for can, or a job that comes to be first in its `inOrder`."""
+    if not view.is_stored(key) and view.index.members(groups.dependants(key)):
+        return True
+    return bool((job := view.job(key)) and in_order.first_in_line(view, job) == key)
 
 
 def _awaited(view: View, job: Job | None) -> Iterator[Key]:
@@ -25,6 +32,9 @@ def _awaited(view: View, job: Job | None) -> Iterator[Key]:
         for link in (*job.status.dependencies, job.status.duplicate_of):
             if link and link.phase is None and view.linked(job, link):
                 yield job.namespace, link.name
+        # It waits for all that are ahead, but a cycle through any of them stops the line at its first sooner or later.
+        if (first := in_order.first_in_line(view, job)) and first != job.key:
+            yield first
 
 
 def _cycles_from(roots: Iterable[Key], awaited: Callable[[Key], Iterable[Key]]) -> list[list[Key]]:

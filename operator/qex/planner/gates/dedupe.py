@@ -15,7 +15,7 @@ from qex.planner.waits.jobs import Duplicate
 
 def bind(view: View, job: Job) -> Decisions:
     """Finds an original for a job that is new or has lost its own, and ends the job when that has."""
-    if not job.spec.dedupe_key:
+    if not job.spec.own_dedupe_key:
         return
     link = job.status.duplicate_of
     original = view.linked(job, link) if link else None
@@ -27,7 +27,7 @@ def bind(view: View, job: Job) -> Decisions:
             yield Commit(job)
     if original and (phase := original.status.phase) and phase in FINAL:
         outcome = endings.as_duplicate(original, phase, _differences(job, original))
-        result = {"exit_code": original.status.exit_code, "outputs": original.status.outputs}
+        result = {name: getattr(original.status, name) for name in ("exit_code", "outputs", "outputs_cut")}
         yield finish(view, job, outcome, rests_on=[original.key], caused_by=original.name, **result)
     elif original:
         yield Watch(topics.job(original.key))
@@ -62,6 +62,7 @@ def _differences(job: Job, original: Job) -> str:
     same = {
         "command": (ours.argv, ours.args) == (theirs.argv, theirs.args),
         "image": (ours.image, ours.profile, ours.runs_on) == (theirs.image, theirs.profile, theirs.runs_on),
+        "matrix": ours.matrix == theirs.matrix,
         "environment": (ours.env, ours.env_from) == (theirs.env, theirs.env_from),
     }
     if not (others := [name for name, is_same in same.items() if not is_same]):

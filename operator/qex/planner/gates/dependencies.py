@@ -3,11 +3,14 @@
 from qex.api.job import Job
 from qex.api.job_status import Link
 from qex.api.reasons import FINAL, Phase, Reason
-from qex.planner.status import endings
+from qex.planner.status import endings, run_endings
 from qex.planner.status.jobs import finish
 from qex.planner.steps import Commit, Decisions
 from qex.planner.view import View
 from qex.planner.waits.jobs import Dependency, DependencyMissing
+
+_HANDED_ON = (Reason.CONDITION_FALSE, Reason.SUPERSEDED)
+"""What needs such a job is skipped for the same reason, which is no failure."""
 
 
 def bind(view: View, job: Job) -> Decisions:
@@ -20,7 +23,7 @@ def bind(view: View, job: Job) -> Decisions:
         link = known.get(name)
         other = view.linked(job, link) if link else view.job((job.namespace, name))
         if other and other.status.phase in FINAL and not (link and link.phase):
-            link = Link(name=name, uid=other.uid, phase=other.status.phase)
+            link = _result_of(other, job.spec.outputs_read.get(name, set()))
             ended.append(other.key)
         elif other and link is None:
             link = Link(name=name, uid=other.uid)
@@ -28,7 +31,7 @@ def bind(view: View, job: Job) -> Decisions:
     if tuple(links) != job.status.dependencies:
         job = job.with_status(dependencies=tuple(links), bound_by=job.uid)
         yield Commit(job, rests_on=ended)
-    for link in links:
+    for link in sorted(links, key=lambda each: each.reason is not None):  # a failure says the most
         other = view.linked(job, link)
         if link.name in job.spec.needs and link.phase is not Phase.SUCCEEDED and (link.phase or other is None):
             yield _skip(view, job, link, other)
@@ -47,9 +50,22 @@ def gate(view: View, job: Job) -> Decisions:
         yield Dependency(pending, must_succeed=pending[0][1] in job.spec.needs)
 
 
+def _result_of(other: Job, keys: set[str]) -> Link:
+    status = other.status
+    unusable = bool(keys and (status.outputs_cut or other.spec.matrix))
+    outputs = {key: value for key, value in (status.outputs or {}).items() if key in keys and not unusable}
+    reason = status.reason if status.reason in _HANDED_ON else None
+    return Link(
+        name=other.name, uid=other.uid, phase=status.phase, reason=reason, outputs=outputs or None, outputs_cut=unusable
+    )
+
+
 def _skip(view: View, job: Job, link: Link, cause: Job | None) -> Commit:
     status = cause.status if cause else None
-    if status and status.reason is Reason.DEPENDENCY_FAILED and status.caused_by:
+    if link.reason:
+        root = (link.phase is Phase.SKIPPED and status and status.caused_by) or link.name
+        outcome = run_endings.below(root, link.reason)
+    elif status and status.reason is Reason.DEPENDENCY_FAILED and status.caused_by:
         root, outcome = status.caused_by, endings.Outcome(Phase.SKIPPED, Reason.DEPENDENCY_FAILED, status.message)
     else:
         root, outcome = link.name, endings.skipped(link.name, link.phase, ran=bool(status and status.started_at))

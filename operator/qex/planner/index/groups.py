@@ -6,6 +6,7 @@ from typing import cast
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import FINAL, Answer, Phase, Reason
+from qex.planner.index import run_groups
 from qex.planner.topics import Topic, original
 
 UNFINISHED: Topic = ("unfinished",)
@@ -63,7 +64,8 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
         yield original((namespace, spec.external.identity))
     if spec.github:
         yield OF_GITHUB
-    if spec.dedupe_key and not status.duplicate_of:
+    yield from run_groups.of(job, stored=stored)
+    if spec.own_dedupe_key and not status.duplicate_of:
         if live:
             yield newcomers(job) if is_newcomer(job) else originals(job)
         elif status.phase is Phase.SUCCEEDED:

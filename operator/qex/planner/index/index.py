@@ -10,7 +10,7 @@ from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.planner import topics
-from qex.planner.index import groups
+from qex.planner.index import groups, run_groups
 from qex.planner.index.lines import JobLine, Likeness, Place, place_of
 from qex.planner.index.timers import Timers
 from qex.planner.steps import Ask
@@ -41,6 +41,12 @@ class Entry:
     wait: Wait | None = None
     topics: tuple[Topic, ...] = ()
     asks: tuple[Ask, ...] = ()
+
+    def memberships(self) -> set[tuple[Topic, Place]]:
+        return {
+            (group, run_groups.place_by_run(self.job) if run_groups.is_by_run(group) else self.place)
+            for group in self.groups
+        }
 
 
 class Index:
@@ -154,7 +160,8 @@ class Index:
         }
 
     def _count(self, job: Job, sign: int) -> None:
-        _add(self.counts, (job.queue_name, job.status.phase), sign)
+        if not job.status.matrix:  # its jobs stand for it
+            _add(self.counts, (job.queue_name, job.status.phase), sign)
         if job.status.phase in ACTIVE:
             self.active.add(job.key) if sign > 0 else self.active.remove(job.key)
 
@@ -173,8 +180,8 @@ class Index:
             self.expiries.set(key, None)
 
     def _regroup(self, old: Entry | None, new: Entry | None) -> None:
-        before = {(group, old.place) for group in old.groups} if old else set()
-        after = {(group, new.place) for group in new.groups} if new else set()
+        before = old.memberships() if old else set()
+        after = new.memberships() if new else set()
         for group, place in before - after:
             members = self._groups[group]
             del members[bisect_left(members, place)]
@@ -182,8 +189,9 @@ class Index:
                 del self._groups[group]
         for group, place in after - before:
             insort(self._groups.setdefault(group, []), place)
-        for group, _ in before ^ after:
+        for group, place in before ^ after:
             self.announce(group)
+            self.unreviewed.update(run_groups.concerned(group, place, self.members))
             if subject := groups.subject(group):
                 self.unreviewed.add(subject)
 

@@ -29,6 +29,8 @@ class Likeness(NamedTuple):
     priority: int
     locks: tuple[str, ...]
     keeps_locks: bool
+    workspace: str | None = None
+    """Only while that may decide where it runs."""
 
 
 @dataclass(slots=True, eq=False)

@@ -3,8 +3,9 @@
 from typing import Any
 
 from qex.api.job import Job
-from qex.api.job_status import Admission, Passed
+from qex.api.job_status import MAX_PAST_ATTEMPTS, Admission, Passed
 from qex.api.reasons import Phase, Reason
+from qex.api.runs import PastAttempt
 from qex.planner import timing
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
@@ -71,8 +72,18 @@ def admitted(
         forced=bool(request.over),
         delay=None,
         exit_code=None,
+        earlier_attempts=_earlier_attempts(job),
     )
     return job, admission
+
+
+def _earlier_attempts(job: Job) -> tuple[PastAttempt, ...]:
+    status, last = job.status, job.status.admission
+    if last is None or last.started_at is None:
+        return status.earlier_attempts
+    place = {"runner": last.runner, "backend": last.backend, "machine": last.machine, "log_file": status.log_file}
+    attempt = PastAttempt.model_validate({"number": status.attempts, "exit_code": status.exit_code} | place)
+    return (*status.earlier_attempts, attempt)[-MAX_PAST_ATTEMPTS:]
 
 
 def events(job: Job) -> list[Event]:

@@ -51,14 +51,15 @@ def _present(view: View, job: Job, admission: Admission, workload: Workload, req
             f" {LOST_ROOM_AFTER // 60}m; its locks and its retry wait until the Pod or the Node is deleted."
         )
         yield from _out_of_reach(view, job, admission, message, grace=0)
-    elif admission.preempted_by and not job.spec.cancel:
+    elif admission.preempted_by and not job.is_withdrawn:
         yield Stop(workload)
         yield say(view, job, Reason.STOPPING, f"Being stopped for job {admission.preempted_by}. It will queue again.")
-    elif job.spec.cancel or admission.timed_out or admission.expiring:
+    elif job.is_withdrawn or admission.timed_out or admission.expiring:
         yield Stop(workload)
-        if job.spec.cancel or admission.started_at:
-            why = "it was cancelled" if job.spec.cancel else "its time is up"
-            yield say(view, job, Reason.STOPPING, f"Being stopped: {why}.")
+        if job.is_withdrawn or admission.started_at:
+            why = "it was cancelled" if job.is_withdrawn else "its time is up"
+            cause = job.status.withdrawal and f"Being stopped. {job.status.withdrawal.message}"
+            yield say(view, job, Reason.STOPPING, cause or f"Being stopped: {why}.")
     elif admission.started_at is None:
         yield from _starting(view, job, admission, workload, request)
     elif (timeout := timing.timeout_of(view, job)) and admission.started_at + timeout <= view.now:
@@ -71,7 +72,7 @@ def _present(view: View, job: Job, admission: Admission, workload: Workload, req
 def _out_of_reach(view: View, job: Job, admission: Admission, message: str, *, grace: float) -> Decisions:
     timeout = timing.timeout_of(view, job)
     deadline = (admission.started_at or admission.at) + timeout + grace if timeout else None
-    if job.spec.cancel:
+    if job.is_withdrawn:
         yield finish(view, job, endings.cancelled(job))
     elif timeout and deadline and deadline <= view.now:
         yield finish(view, job, endings.timed_out_unseen(timeout))
@@ -83,7 +84,7 @@ def _out_of_reach(view: View, job: Job, admission: Admission, message: str, *, g
 def _missing(view: View, job: Job, admission: Admission, request: Request | None) -> Decisions:
     """Backends remember what vanished, so this admission comes from an earlier operator."""
     may_repeat = job.spec.retry_limit(job.spec.disruption_retries, view.defaults(job).disruption_retries) > 0
-    if admission.started_at is not None or not may_repeat or job.spec.cancel or admission.expiring:
+    if admission.started_at is not None or not may_repeat or job.is_withdrawn or admission.expiring:
         ending = Ending(Cause.DISRUPTED, view.now, message=f"{admission.runner} vanished while no operator ran")
         yield from results.settle(view, job, admission, ending, None, request)
     elif request and not admission.warm and job.uid not in view.snapshot.unreadable:

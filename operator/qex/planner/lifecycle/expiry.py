@@ -19,6 +19,8 @@ def deadline(view: View, job: Job, request: Request | None) -> float | None:
     limit, status = _limit(view, job, request), job.status
     if not limit or status.started_at is not None or (status.hold and status.hold.since):
         return None
+    if status.approval and status.approval.by is None:
+        return None
     records = _records(view, job, request)
     if any(each.paused_since is not None for each in records):
         return None

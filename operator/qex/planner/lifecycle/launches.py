@@ -4,6 +4,7 @@ from qex.api.job import Job
 from qex.api.job_status import Admission
 from qex.api.profile import Profile
 from qex.api.quantities import NOTHING
+from qex.planner.capacity import workspaces
 from qex.planner.capacity.catalog import template_of
 from qex.planner.launch import Launch
 from qex.planner.pools.launches import cache_of, fitted
@@ -46,12 +47,13 @@ def for_job(view: View, job: Job, admission: Admission) -> Launch:
         memory_limit=admission.memory_limit,
         image=spec.image or (profile.spec.image if profile else None),
         args=spec.args or (),
-        env=spec.env,
+        env=job.with_outputs(spec.env),
         env_from=spec.env_from,
         working_dir=spec.working_dir,
         template=template_of(job, profile),
-        node_selector=queue.node_selector,
+        node_selector=workspaces.node_selector(view, job) | queue.node_selector,
         tolerations=queue.tolerations,
         cache=cache_of(profile, admission.slot, seed=bool(spec.upkeep and spec.upkeep.reseed)),
+        workspace=workspaces.mount(view, job),
         releases=handout.text(view, job),
     )

@@ -4,8 +4,17 @@ import re
 
 from qex.api.job_status import MAX_OUTPUTS
 from qex.api.text import printable
+from qex.planner.workloads import Ending
 
 _OUTPUT = re.compile(r"\s*([A-Za-z_][\w.-]{0,127})\s*=(.*)", re.ASCII | re.DOTALL)
+
+
+def are_cut(ending: Ending) -> bool:
+    """Then no value can be trusted: its line may be cut itself, or a lost one may have replaced it."""
+    matches = filter(None, map(_OUTPUT.fullmatch, ending.outputs.removeprefix("\ufeff").split("\n")))
+    values = {match[1]: printable(match[2].strip()) for match in matches}
+    too_many = len(values) > MAX_OUTPUTS or any(len(value) > 4096 for value in values.values())
+    return too_many or len(ending.outputs.encode(errors="replace")) >= ending.outputs_limit
 
 
 def parse_outputs(text: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from qex.planner.capacity.request import Request
 from qex.planner.decisions import Learn, Remove
 from qex.planner.history import Run, rounded_up
 from qex.planner.lifecycle import expiry, retries
-from qex.planner.lifecycle.outputs import parse_outputs
+from qex.planner.lifecycle.outputs import are_cut, parse_outputs
 from qex.planner.pools import backoff, caches
 from qex.planner.releases import handout
 from qex.planner.status import endings
@@ -38,17 +38,18 @@ def settle(
         # The attempt that moves a pin reports only what has changed.
         outputs = (job.status.outputs or {} if job.status.moves_pin else {}) | parse_outputs(ending.outputs)
         job = job.with_status(exit_code=ending.exit_code, outputs=outputs or None, peak=peak_of(run), usage=None)
+        job = job.with_status(outputs_cut=are_cut(ending) or (job.status.moves_pin and job.status.outputs_cut))
         if workload and not job.spec.upkeep:
             yield from caches.record_use(view, workload.tag)
         if pool:
             yield SetStatus(pool, last_job_at=max(ending.at, pool.status.last_job_at or 0))
     elif workload and ending.cause is Cause.QUOTA:
         yield refusals.note(view, workload, ending)
-    elif workload and pool and admission.warm and not job.spec.cancel and ending.cause is not Cause.DISRUPTED:
+    elif workload and pool and admission.warm and not job.is_withdrawn and ending.cause is not Cause.DISRUPTED:
         yield from backoff.failed(view, pool, f"a runner could not be given its job: {ending.message or 'it ended'}")
 
     at = min(max(ending.at, admission.started_at or admission.at), view.now)
-    if job.spec.cancel:
+    if job.is_withdrawn:
         yield finish(view, job, endings.cancelled(job), finished_at=at)
     elif admission.timed_out:
         yield finish(view, job, endings.timed_out(job, timing.timeout_of(view, job) or 0), finished_at=at)
@@ -86,6 +87,10 @@ def _never_ran(
     if ending.cause is Cause.QUOTA:
         return retries.take_back(
             view, job, workload, (Reason.QUOTA, f"A ResourceQuota refused its Pod: {ending.message}")
+        )
+    if ending.cause is Cause.NO_WORKSPACE:
+        return retries.take_back(
+            view, job, workload, (Reason.WORKSPACE, f"Its workspace cannot be made: {ending.message}")
         )
     if ending.cause is Cause.TURNED_AWAY:
         return retries.take_back(view, job, workload, (Reason.BACKOFF, f"Its Pod was turned away: {ending.message}"))

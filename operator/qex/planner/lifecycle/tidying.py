@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from math import inf
 
 from qex.api.job import Job
-from qex.api.reasons import ACTIVE, Phase
+from qex.api.reasons import ACTIVE
 from qex.planner import topics
 from qex.planner.decisions import Delete, Notify, Remove, Stop
 from qex.planner.index import groups
+from qex.planner.lifecycle import keeping
 from qex.planner.steps import Decisions, WakeAt, Watch
 from qex.planner.view import View
 from qex.planner.workloads import Role, Workload
@@ -39,14 +40,13 @@ def dispose(view: View, job: Job) -> Decisions:
     if job.status.notify:
         yield Notify(job)
         return
-    queue, ttl = view.queue(job.queue_name), job.spec.ttl_after_finished
-    if ttl is None:
+    queue, until = view.queue(job.queue_name), keeping.until(view, job)
+    if job.spec.ttl_after_finished is None:
         yield Watch(topics.queue(job.queue_name))
-        # An unreadable Queue may well ask for longer than the default.
-        ttl = inf if queue and queue.uid in view.snapshot.unreadable else view.defaults(job).ttl_after_finished
-    window = job.spec.dedupe_window if job.status.phase is Phase.SUCCEEDED and not job.status.duplicate_of else None
-    until = (job.status.finished_at or job.metadata.creation_timestamp) + max(ttl, window or 0)
     if view.now < until < inf:
         yield WakeAt(until)
     elif until <= view.now and not view.index.members(groups.dependants(job.key)):
-        yield Delete(job, (job, queue) if queue and job.spec.ttl_after_finished is None else (job,))
+        basis = (job, queue) if queue and job.spec.ttl_after_finished is None else (job,)
+        yield from (holds := list(keeping.holds(view, job)))
+        if not holds:
+            yield Delete(job, basis)

@@ -24,5 +24,5 @@ def is_stopping(held: Allocation) -> bool:
     admission = held.job.status.admission if held.job and held.workload else None
     told = admission and (admission.timed_out or admission.expiring or admission.preempted_by)
     return bool(
-        held.leaving or told or (held.job and held.job.spec.cancel) or (held.workload and held.workload.stopping)
+        held.leaving or told or (held.job and held.job.is_withdrawn) or (held.workload and held.workload.stopping)
     )

@@ -14,8 +14,10 @@ from qex.planner.view import View
 from qex.planner.waits import FarBack, Wait, first_of
 from qex.planner.waits.delays import OneAtATime
 from qex.planner.waits.room import Preempted
+from qex.planner.waits.runs import TiedByWorkspace
 
 _ROOM_REASONS = frozenset({Reason.NO_SLOT, Reason.CAPACITY, Reason.BEHIND_HEAD, Reason.BEHIND_START, Reason.FAIR_SHARE})
+_MACHINE_REASONS = frozenset({Reason.NO_NODE_FITS, Reason.PEER, Reason.MACHINE, Reason.PRESSURE, Reason.CAPACITY})
 _SHOWN = ("claim", "team", "priority")
 """A change of one of these is worth a write by itself."""
 _SMALLEST_MOVE = 60
@@ -59,7 +61,7 @@ def explain(view: View, job: Job, request: Request | None, wait: Wait) -> Decisi
             return
     if isinstance(wait, OneAtATime) and wait.room_kept_until and view.is_stored(job.key):
         return  # it starts within moments, so this would be a write for nothing
-    wait, is_far_back = _as_shown(job, wait), isinstance(wait, FarBack)
+    wait, is_far_back = _as_shown(job, request, wait), isinstance(wait, FarBack)
     asks = admission.standing(view, job, request) if request else {"claim": claim or job.spec.resources or None}
     estimate = _estimate(view, job)
     is_current = is_far_back or all(getattr(job.status, name) == asks[name] for name in _SHOWN if name in asks)
@@ -70,7 +72,9 @@ def explain(view: View, job: Job, request: Request | None, wait: Wait) -> Decisi
         yield Explain(moved(job, Phase.QUEUED, wait.reason, wait.message, view.now, **asks, **estimates))
 
 
-def _as_shown(job: Job, wait: Wait) -> Wait:
+def _as_shown(job: Job, request: Request | None, wait: Wait) -> Wait:
+    if request and request.tied_to and wait.reason in _MACHINE_REASONS:
+        return TiedByWorkspace(wait, request.tied_to)
     if job.status.reason in _ROOM_REASONS:
         wait = wait.lasting  # or each start would cost every job near the front two writes
     by = job.status.admission and job.status.admission.preempted_by

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from qex.api.base import Key
 from qex.api.job import Job
-from qex.planner.capacity import limits, refusals, room
+from qex.planner.capacity import limits, refusals, room, workspaces
 from qex.planner.capacity.ledger import Allocation, Ledger
 from qex.planner.capacity.locks import LockLines
 from qex.planner.capacity.request import Request
@@ -19,6 +19,7 @@ from qex.planner.view import View
 from qex.planner.waits import Wait, first_of
 from qex.planner.waits.pools import RunnerStarting
 from qex.planner.waits.room import BehindStart, MakingRoom, TeamLimit
+from qex.planner.waits.runs import WorkspaceUnplaced
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,10 @@ class Schedule:
 class Scheduler:
     """For one walk of the queue."""
 
-    def __init__(self, view: View, ledger: Ledger, standings: Standings) -> None:
+    def __init__(self, view: View, ledger: Ledger, standings: Standings, *, foretelling: bool = False) -> None:
+        self._foretelling = foretelling
+        self._placing: dict[str | None, Key] = {}
+        """By workspace, the job whose node will decide where it is."""
         self._view = view
         self._ledger = ledger
         self._locks = LockLines(ledger)
@@ -65,6 +69,8 @@ class Scheduler:
         lock = self._locks.wait(job, request.scope.name)
         if gate := pause.of_line(self._view, job, request):
             return Held(first_of(gate, lock) or gate)
+        if first := self._placing.get(job.status.workspace):
+            return Held(lock) if lock else Held(WorkspaceUnplaced(first), served=True)
         if lock:
             held: Held | None = Held(lock, in_line=len(job.spec.locks) > 1 and self._lacks_only_room(request))
         elif runner := runners.for_job(self._ledger, request):
@@ -197,6 +203,8 @@ class Scheduler:
         allocation.locks = () if job.status.keeps_locks else job.spec.locks
         self._ledger.add(allocation)
         self._locks.leave(job, request.scope.name)
+        if not self._foretelling and workspaces.decides_its_node(self._view, job, request):
+            self._placing[job.status.workspace] = job.key
         front = self.schedule.fronts[request.scope.name]
         passed = front.be_backfilled(allocation) if backfill else front.be_passed(job)
         self.schedule.turns.append(Turn(job, request, allocation, passed, backfill))

@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from qex.api.job import Job
+from qex.planner.capacity import workspaces
 from qex.planner.capacity.catalog import Catalog, for_team
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
 from qex.planner.index.lines import Likeness
-from qex.planner.sources import external, github, manifest, scale_set
+from qex.planner.sources import external, github, manifest, matrix, scale_set
 from qex.planner.sources.interface import Source
 from qex.planner.view import View
 from qex.planner.waits import Wait
 
-ALL: tuple[Source, ...] = (external, scale_set, github, manifest)
+ALL: tuple[Source, ...] = (external, scale_set, github, matrix, manifest)
 """The first that owns a job is its source."""
 
 
@@ -37,11 +38,26 @@ def likeness(view: View, job: Job) -> Likeness:
     )
     run_time = spec.expected_run_time, spec.timeout, told
     shape = of(job).shape(job)
-    return Likeness(job.namespace, shape, known, teams, run_time, spec.priority, spec.locks, job.status.keeps_locks)
+    return Likeness(
+        job.namespace,
+        shape,
+        known,
+        teams,
+        run_time,
+        spec.priority,
+        spec.locks,
+        job.status.keeps_locks,
+        workspaces.in_use(view, job),
+    )
 
 
 def request(view: View, catalog: Catalog, job: Job, like: Likeness) -> Request | Wait:
     """What jobs like this one ask for, or the reference that they wait for."""
     past = view.snapshot.history.get(like.lineage) if like.lineage else None
     key = like.namespace, like.shape, like.lineage, like.team_labels
-    return catalog.remembered(key, past, lambda: for_team(of(job).request(view, catalog, job, past), job))
+    found = catalog.remembered(key, past, lambda: for_team(of(job).request(view, catalog, job, past), job))
+    return (
+        workspaces.tied(view, catalog, found, like.workspace)
+        if like.workspace and isinstance(found, Request)
+        else found
+    )

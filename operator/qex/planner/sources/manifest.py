@@ -36,7 +36,7 @@ def discover(view: View) -> Decisions:
 
 
 def review(view: View, job: Job) -> Decisions:
-    if job.spec.cancel and job.status.phase not in ACTIVE:
+    if job.is_withdrawn and job.status.phase not in ACTIVE:
         yield finish(view, job, endings.cancelled(job))
 
 
@@ -48,7 +48,12 @@ def shape(job: Job) -> Hashable:
 def _could_start_warm(job: Job) -> bool:
     """Whether it needs nothing that a runner which is up already cannot be given."""
     spec = job.spec
-    own_pod = spec.pod_template or spec.env_from or any(variable.value_from for variable in spec.env)
+    own_pod = (
+        spec.pod_template
+        or spec.env_from
+        or spec.workspace
+        or any(each.value_from and not each.output_ref for each in spec.env)
+    )
     return bool(spec.argv) and not (own_pod or spec.repository or job.status.releases)
 
 

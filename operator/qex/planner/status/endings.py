@@ -71,6 +71,8 @@ def past_its_deadline(job: Job) -> Outcome:
 
 
 def cancelled(job: Job) -> Outcome:
+    if withdrawal := job.status.withdrawal:
+        return Outcome(Phase.CANCELLED, withdrawal.reason, withdrawal.message)
     when = "after it had started" if job.status.started_at else "before it started"
     return Outcome(Phase.CANCELLED, Reason.CANCELLED, f"Cancelled {when}.")
 
@@ -139,6 +141,8 @@ _ADVICE = {
     Reason.DEPENDENCY: "Allow for the stages before it.",
     Reason.DEPENDENCY_MISSING: "Apply the jobs that it depends on, and allow for the stages before it.",
     Reason.DUPLICATE: "Allow for the job that has its dedupeKey.",
+    Reason.IN_ORDER: "Allow for the earlier runs, and for their approvals.",
+    Reason.MAX_PARALLEL: "Raise maxParallel, or allow for the matrix's other jobs.",
     Reason.LOCK: "Allow for the lock's longest holder.",
     Reason.NO_SLOT: "Give the Profile more slots, or allow more time.",
     Reason.NO_NODE_FITS: "Claim less: more time helps only if a machine that fits is added.",

@@ -47,9 +47,9 @@ def records_of(view: View, queue_name: str, pool: Pool | None) -> list[PauseReco
     return [each.status for each in (view.queue(queue_name), pool and view.current(pool)) if each]
 
 
-def paused_time(records: Iterable[PauseRecord], start: float, now: float) -> float:
-    """How long, since `start`, any of them was paused."""
-    spans = []
+def paused_time(records: Iterable[PauseRecord], start: float, now: float, *more: tuple[float, float]) -> float:
+    """How long, since `start`, any of them was paused, or one of the `more` spans lasted."""
+    spans = list(more)
     for each in records:
         spans += [(pause.start, pause.end) for pause in each.pauses]
         if each.paused_since is not None:
@@ -63,6 +63,8 @@ def paused_time(records: Iterable[PauseRecord], start: float, now: float) -> flo
 
 
 def queue_time(job: Job, records: list[PauseRecord], now: float) -> float:
-    """How long the job has waited, pauses and past release holds aside."""
+    """How long the job has waited, pauses, its wait for approval and past release holds aside."""
     created, hold = job.metadata.creation_timestamp, job.status.hold
-    return now - created - (hold.earlier if hold else 0) - paused_time(records, created, now)
+    approval = job.status.approval
+    awaited = [(approval.since, approval.at or now)] if approval and approval.since else []
+    return now - created - (hold.earlier if hold else 0) - paused_time(records, created, now, *awaited)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from qex.api.base import Key, Pause
 from qex.api.durations import format_time
+from qex.api.matrix import lock_terms
 from qex.api.quantities import Resources
 from qex.api.reasons import Reason
 from qex.api.text import one_line
@@ -52,6 +53,8 @@ class Lock:
 
     @property
     def far_back(self) -> str:
+        if terms := lock_terms(self.name):
+            return "Matrix {} has a maxParallel of {}. This job starts when its others leave it a place.".format(*terms)
         return f"Waits for lock {one_line(self.name)} behind earlier jobs. `qex why` names the holder."
 
 

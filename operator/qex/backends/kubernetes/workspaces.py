@@ -1,0 +1,93 @@
+"""A run's workspace: one PersistentVolumeClaim, and what its volume says of where Pods can use it."""
+
+from collections.abc import Callable, Container
+
+from qex.api.names import WORKSPACE_LABEL, WORKSPACE_PREFIX
+from qex.api.pod import NodeTerm
+from qex.api.quantities import MEMORY, format_quantity
+from qex.kube.client import ApiError, Endpoint, Kube, Raw
+from qex.kube.mirror import Mirror, key_of
+from qex.planner.launch import WorkspaceMount
+from qex.planner.workloads import Cause, Volume
+
+_CLAIMS = Endpoint("v1", "persistentvolumeclaims")
+_VOLUMES = Endpoint("v1", "persistentvolumes")
+_CLASSES = Endpoint("storage.k8s.io/v1", "storageclasses")
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+
+
+class Unavailable(Exception):
+    def __init__(self, message: str, cause: Cause = Cause.NO_WORKSPACE) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class Workspaces:
+    def __init__(self, kube: Kube, changed: Callable[[], None]) -> None:
+        self.volumes: dict[str, Volume] = {}
+        """By workspace, once it is bound."""
+        self.mirror: Mirror[tuple[str, Volume]] = Mirror(_VOLUMES, _read_volume, self._volume_changed)
+        self._kube = kube
+        self._changed = changed
+
+    async def provide(self, namespace: str, mount: WorkspaceMount) -> None:
+        found = await self._kube.find(_CLAIMS.path(namespace, mount.name))
+        if found and "deletionTimestamp" not in found["metadata"]:
+            return
+        if found or mount.exists:
+            raise Unavailable(mount.lost, Cause.REFUSED)
+        await self._check_storage(mount.terms.storage_class_name)
+        try:
+            await self._kube.create(_CLAIMS.path(namespace), _claim(mount))
+        except ApiError as error:
+            if error.transient and "webhook" not in str(error):
+                raise
+            # Another job of the run may have been first, and have filled a quota with it.
+            if not await self._kube.find(_CLAIMS.path(namespace, mount.name)):
+                raise Unavailable(str(error)) from error
+
+    async def prune(self, wanted: Container[str]) -> None:
+        for claim in await self._kube.items(_CLAIMS.path(), labelSelector=WORKSPACE_LABEL):
+            metadata = claim["metadata"]
+            is_ours = metadata["labels"][WORKSPACE_LABEL] == metadata["name"]  # a copy has another name
+            if is_ours and metadata["name"] not in wanted and "deletionTimestamp" not in metadata:
+                await self._kube.delete(_CLAIMS.path(*key_of(claim)))
+
+    async def _check_storage(self, wanted: str | None) -> None:
+        """A claim that nothing can serve is taken all the same, and its Pod would hold room while it stays Pending."""
+        classes = {each["metadata"]["name"]: each["metadata"] for each in await self._kube.items(_CLASSES.path())}
+        defaults = [each for each in classes.values() if each.get("annotations", {}).get(_DEFAULT_CLASS) == "true"]
+        if wanted in classes or (wanted is None and defaults):
+            return
+        for volume in await self._kube.items(_VOLUMES.path()):  # one that was made by hand needs no class
+            if volume["spec"].get("storageClassName", "") == (wanted or "") and "claimRef" not in volume["spec"]:
+                return
+        lack = f"StorageClass {wanted} does not exist" if wanted else "the cluster has no default StorageClass"
+        choice = f", or set workspace.storageClassName to one of {', '.join(sorted(classes))}" if classes else ""
+        raise Unavailable(f"{lack}. Have one added{choice}")
+
+    def _volume_changed(self, old: tuple[str, Volume] | None, new: tuple[str, Volume] | None, _: Raw | None) -> None:
+        if old:
+            self.volumes.pop(old[0], None)
+        if new:
+            self.volumes[new[0]] = new[1]
+        if old != new:
+            self._changed()
+
+
+def _read_volume(raw: Raw, _: object) -> tuple[str, Volume] | None:
+    spec = raw["spec"]
+    claim = spec.get("claimRef", {}).get("name", "")
+    if not claim.startswith(WORKSPACE_PREFIX):
+        return None
+    terms = spec.get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms", ())
+    return claim, Volume(tuple(map(NodeTerm.model_validate, terms)), "ReadWriteMany" not in spec["accessModes"])
+
+
+def _claim(mount: WorkspaceMount) -> Raw:
+    spec = {
+        "accessModes": [mount.terms.access_mode],
+        "storageClassName": mount.terms.storage_class_name,
+        "resources": {"requests": {"storage": format_quantity(MEMORY, mount.terms.size)}},
+    }
+    return {"metadata": {"name": mount.name, "labels": {WORKSPACE_LABEL: mount.name}}, "spec": spec}

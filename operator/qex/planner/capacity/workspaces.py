@@ -1,0 +1,113 @@
+"""A run's workspace: which one a job has, and where that lets it run.
+
+Where it is changes with each Pod that mounts it, so that is judged for a whole line in every pass, and not in a gate.
+"""
+
+from dataclasses import dataclass, replace
+
+from qex.api.job import Job, digest
+from qex.api.names import WORKSPACE_PREFIX
+from qex.api.pod import NodeTerm
+from qex.planner.capacity import placement
+from qex.planner.capacity.catalog import Catalog
+from qex.planner.capacity.request import Request
+from qex.planner.capacity.scope import Fleet
+from qex.planner.index import run_groups
+from qex.planner.launch import WorkspaceMount
+from qex.planner.steps import Commit, Decisions, Watch
+from qex.planner.view import View
+from qex.planner.waits import Wait
+from qex.planner.waits.base import listed
+from qex.planner.waits.runs import WorkspaceElsewhere, WorkspaceUnplaced
+from qex.planner.workloads import Machine
+
+_HOSTNAME = "kubernetes.io/hostname"
+
+
+@dataclass(frozen=True, slots=True)
+class _Tie:
+    terms: tuple[NodeTerm, ...]
+    node: str | None
+
+    def allows(self, machine: Machine) -> bool:
+        return self.node in (None, machine.name) and placement.is_within(machine, self.terms)
+
+
+def bind(view: View, job: Job) -> Decisions:
+    """It is named after the first job's uid, so a later run of the same name has another."""
+    if not job.spec.workspace:
+        return
+    if (name := job.status.workspace) is None:
+        first = view.first(run_groups.sharing(job))
+        name = (first and first.status.workspace) or WORKSPACE_PREFIX + digest(job.uid)
+        yield Commit(job.with_status(workspace=name), rests_on=[first.key] if first else [])
+    if not view.index.members(run_groups.admitted_to(name)):
+        yield Watch(run_groups.admitted_to(name))
+
+
+def in_use(view: View, job: Job) -> str | None:
+    """Its workspace, once that may decide where it runs. Until then, the jobs of many runs stand in one line."""
+    name, status = job.status.workspace, job.status
+    is_far_off = any(link.phase is None for link in status.dependencies) or job.awaits_approval
+    return name if name and not is_far_off and view.index.members(run_groups.admitted_to(name)) else None
+
+
+def mount(view: View, job: Job) -> WorkspaceMount | None:
+    if not (job.spec.workspace and (name := job.status.workspace)):
+        return None
+    return WorkspaceMount(name, job.spec.workspace, exists=bool(view.index.members(run_groups.started_in(name))))
+
+
+def node_selector(view: View, job: Job) -> dict[str, str]:
+    """The scheduler knows where a volume can be, but not that it is attached to one node just now."""
+    name, admission = job.status.workspace, job.status.admission
+    site = view.snapshot.sites.get(admission.backend) if name and admission else None
+    machine = site.machines.get(_node_in_use(view, name) or "") if name and site else None
+    return {_HOSTNAME: machine.labels[_HOSTNAME]} if machine and _HOSTNAME in machine.labels else {}
+
+
+def decides_its_node(view: View, job: Job, request: Request) -> bool:
+    """Whether the run's other jobs must wait to see where this one lands."""
+    return bool((name := job.status.workspace) and _is_unplaced(view, request, name))
+
+
+def _is_unplaced(view: View, request: Request, name: str) -> bool:
+    scope = request.scope
+    has_choice = scope.on_nodes and (scope.spec.elastic or len(view.snapshot.sites[scope.backend].machines) > 1)
+    return has_choice and _is_for_one_node(view, name) and _node_in_use(view, name) is None
+
+
+def tied(view: View, catalog: Catalog, request: Request, name: str) -> Request | Wait:
+    """The request, on the machines that the workspace allows."""
+    first, scope = view.first(run_groups.admitted_to(name)), request.scope
+    if first and first.status.admission and first.status.admission.backend is not scope.backend:
+        return WorkspaceElsewhere(first.status.admission.backend, scope.name)
+    if not scope.on_nodes:
+        return request
+    volume, node = view.snapshot.sites[scope.backend].volumes.get(name), _node_in_use(view, name)
+    starting = view.first(run_groups.mounting(name))
+    if starting and _is_unplaced(view, request, name):
+        return WorkspaceUnplaced(starting.key)
+    tie = _Tie(volume.terms if volume else (), node)
+    return catalog.remembered((request, tie), None, lambda: _narrowed(request, tie))
+
+
+def _is_for_one_node(view: View, name: str) -> bool:
+    """Until it is bound, it may turn out to be."""
+    volumes = (site.volumes.get(name) for site in view.snapshot.sites.values())
+    return all(volume.one_node for volume in volumes if volume)
+
+
+def _node_in_use(view: View, name: str) -> str | None:
+    workloads = map(view.workload_of, view.members(run_groups.mounting(name))) if _is_for_one_node(view, name) else ()
+    return next((each.machine for each in workloads if each and each.machine), None)
+
+
+def _narrowed(request: Request, tie: _Tie) -> Request:
+    (pods,) = request.pods
+    eligible = pods.fleet.machines.values()
+    if all(map(tie.allows, eligible)):
+        return request
+    verdicts = [(each, None if tie.allows(each) else "not where its run's workspace is") for each in eligible]
+    fleet = Fleet([*verdicts, *(each for each in pods.fleet.excluded if tie.allows(each[0]))])
+    return replace(request, pods=(replace(pods, fleet=fleet),), tied_to=listed(sorted(fleet.machines), 3))

@@ -1,0 +1,39 @@
+"""`inOrder`: one at a time, in the order of their runs, and never an older one after a newer."""
+
+from bisect import bisect_left
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.planner.gates.supersede import is_newer
+from qex.planner.index import run_groups
+from qex.planner.status import run_endings
+from qex.planner.status.withdrawals import withdraw
+from qex.planner.steps import Decisions
+from qex.planner.view import View
+from qex.planner.waits.runs import InOrder
+
+
+def awaits_its_turn(job: Job) -> bool:
+    return bool(job.spec.in_order and job.status.run) and job.status.admission is None
+
+
+def first_in_line(view: View, job: Job) -> Key | None:
+    line = view.index.members(run_groups.in_order(job)) if awaits_its_turn(job) else ()
+    return line[0][2] if line else None
+
+
+def end_if_overtaken(view: View, job: Job) -> Decisions:
+    if awaits_its_turn(job) and not job.goes_back_by_force:
+        newest = view.last(run_groups.had_their_turn(job))
+        if newest and is_newer(newest, job):
+            yield withdraw(view, job, run_endings.overtaken(newest), rests_on=[newest.key])
+
+
+def gate(view: View, job: Job) -> Decisions:
+    if job.spec.in_order and awaits_its_turn(job):
+        line = view.index.members(run_groups.in_order(job))
+        position = bisect_left(line, run_groups.place_by_run(job))
+        # The first may have joined the line ahead of a job that had been let go already.
+        ahead = line[position - 1 : position] or view.index.members(run_groups.having_their_turn(job))
+        if ahead:
+            yield InOrder(job.spec.in_order, ahead[0][2])

@@ -1,0 +1,39 @@
+"""What a job owes to the matrix that made it: it starts only once that has counted it, and stops when that does."""
+
+from qex.api import matrix_jobs
+from qex.api.job import Job
+from qex.api.reasons import FINAL, Reason
+from qex.api.runs import Withdrawal
+from qex.planner import topics
+from qex.planner.index import run_groups
+from qex.planner.status import run_endings
+from qex.planner.status.withdrawals import withdraw
+from qex.planner.steps import Commit, Decisions, Watch
+from qex.planner.view import View
+from qex.planner.waits.runs import MatrixUnmade
+
+_TWICE = Withdrawal(reason=Reason.CANCELLED, message="Not run, because its matrix has had a job of this name already.")
+
+
+def follow(view: View, job: Job) -> Decisions:
+    if (member := job.spec.matrix_of) is None or job.is_withdrawn:
+        return
+    key, parent = (job.namespace, member.job), view.matrix_of(job)
+    if parent is None or parent.status.phase in FINAL or run_groups.is_halted(parent):
+        yield withdraw(view, job, run_endings.with_its_matrix(member.job, parent), rests_on=[key] * bool(parent))
+    else:
+        yield Watch(topics.job(key))
+        yield Watch(run_groups.halted(key))
+
+
+def gate(view: View, job: Job) -> Decisions:
+    """Until the matrix has stored that all its jobs exist, it would make a missing one again."""
+    if job.status.counted or not (parent := view.matrix_of(job)) or not (record := parent.status.matrix):
+        return
+    if not record.made:
+        yield Watch(run_groups.made(parent.key))
+        yield MatrixUnmade(parent.key)
+    elif matrix_jobs.number_of(job) in (*record.succeeded, *record.unsuccessful):
+        yield withdraw(view, job, _TWICE, rests_on=[parent.key])  # a request to create it was long on its way
+    else:
+        yield Commit(job.with_status(counted=True), rests_on=[parent.key])

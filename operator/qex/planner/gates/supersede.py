@@ -1,0 +1,32 @@
+"""`supersede`, and the age of a run, by which that and `inOrder` tell older from newer."""
+
+from qex.api.job import Job
+from qex.api.runs import RunAge
+from qex.planner.index import run_groups
+from qex.planner.status import run_endings
+from qex.planner.status.withdrawals import withdraw
+from qex.planner.steps import Commit, Decisions
+from qex.planner.view import View
+
+
+def date(view: View, job: Job) -> Decisions:
+    """All jobs of a run have one age, or two runs that were submitted at once could each supersede the other."""
+    if job.status.run or not (job.spec.in_order or job.spec.supersede_group):
+        return
+    if dated := view.first(run_groups.dated(job)):
+        yield Commit(job.with_status(run=dated.status.run), rests_on=[dated.key])
+    else:
+        submitted, order = (view.first(run_groups.run(job)) or job).submitted
+        yield Commit(job.with_status(run=RunAge.of_parsed({"submitted": submitted, "order": order})))
+
+
+def is_newer(other: Job, job: Job) -> bool:
+    theirs, ours = other.status.run, job.status.run
+    return bool(theirs and ours and (theirs.submitted, theirs.order) > (ours.submitted, ours.order))
+
+
+def give_way(view: View, job: Job) -> Decisions:
+    if job.spec.supersede_group and run_groups.is_supersedable(job):
+        newest = view.last(run_groups.rivals(job))
+        if newest and is_newer(newest, job):
+            yield withdraw(view, job, run_endings.superseded(newest), rests_on=[newest.key])

@@ -1,0 +1,179 @@
+"""The groups that tie a run's jobs together, and whom a change of one concerns.
+
+Thousands of jobs may share an `inOrder` or a `supersede` group, so none of them watches it. A change wakes the one job
+that it can affect, and if that job leaves the group, the next.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
+
+from qex.api.base import Key
+from qex.api.job import Job
+from qex.api.names import WORKSPACE_ATTEMPT_ANNOTATION
+from qex.api.reasons import ACTIVE, FAILURES, FINAL, WAITING
+from qex.planner.index.lines import Place
+from qex.planner.topics import Topic
+
+_BY_RUN = frozenset({"in order", "had their turn", "ever in order", "rivals", "supersedable"})
+
+
+def run(job: Job) -> Topic:
+    return "run", job.namespace, job.spec.pipeline
+
+
+def dated(job: Job) -> Topic:
+    """Those of its run that have recorded the run's age."""
+    return "dated", job.namespace, job.spec.pipeline
+
+
+def failures(job: Job) -> Topic:
+    return "failures", job.namespace, job.spec.pipeline
+
+
+def in_order(job: Job) -> Topic:
+    """The line of its `inOrder`. A job stands in it until its ending is stored."""
+    return "in order", job.namespace, job.spec.in_order
+
+
+def having_their_turn(job: Job) -> Topic:
+    return "having their turn", job.namespace, job.spec.in_order
+
+
+def had_their_turn(job: Job) -> Topic:
+    return "had their turn", job.namespace, job.spec.in_order
+
+
+def ever_in_order(job: Job) -> Topic:
+    return "ever in order", job.namespace, job.spec.in_order
+
+
+def rivals(job: Job) -> Topic:
+    """All the jobs of its `supersede` group."""
+    return "rivals", job.namespace, job.spec.supersede_group
+
+
+def is_supersedable(job: Job) -> bool:
+    supersede, phase = job.spec.supersede, job.status.phase
+    may_stop = supersede is not None and (phase in WAITING or (supersede.running and phase not in FINAL))
+    return may_stop and not (job.is_withdrawn or job.goes_back_by_force)
+
+
+def combinations(parent: Key, token: str) -> Topic:
+    return "combinations", parent, token
+
+
+def live_combinations(parent: Key, token: str) -> Topic:
+    return "live combinations", parent, token
+
+
+def made(parent: Key) -> Topic:
+    """The matrix itself, once all its jobs exist."""
+    return "made", parent
+
+
+def halted(parent: Key) -> Topic:
+    """The matrix itself, once its jobs should stop."""
+    return "halted", parent
+
+
+def is_halted(parent: Job) -> bool:
+    matrix, record = parent.spec.matrix, parent.status.matrix
+    return parent.is_withdrawn or bool(matrix and matrix.fail_fast and record and record.failure)
+
+
+def sharing(job: Job) -> Topic:
+    """Those that have been given the workspace which this job should have."""
+    attempt = (job.metadata.annotations or {}).get(WORKSPACE_ATTEMPT_ANNOTATION, "1")
+    return "sharing", job.namespace, job.spec.pipeline, attempt
+
+
+def bystanders(job: Job) -> Topic:
+    """Those of its run that have no workspace."""
+    return "bystanders", job.namespace, job.spec.pipeline
+
+
+def admitted_to(workspace: str) -> Topic:
+    """Now or earlier."""
+    return "admitted to", workspace
+
+
+def mounting(workspace: str) -> Topic:
+    return "mounting", workspace
+
+
+def started_in(workspace: str) -> Topic:
+    return "started in", workspace
+
+
+def of(job: Job, *, stored: bool) -> Iterator[Topic]:
+    spec, status = job.spec, job.status
+    if spec.pipeline:
+        yield from _in_its_run(job)
+    if status.run and spec.in_order:
+        yield ever_in_order(job)
+        if status.started_at:
+            yield had_their_turn(job)
+        if status.phase not in FINAL or not stored:
+            yield in_order(job)
+            if status.admission or status.matrix:
+                yield having_their_turn(job)
+    if status.run and spec.supersede_group:
+        yield rivals(job)
+        if is_supersedable(job):
+            yield "supersedable", *rivals(job)[1:]
+    if member := spec.matrix_of:
+        yield combinations((job.namespace, member.job), member.token)
+        if status.phase not in FINAL:
+            yield live_combinations((job.namespace, member.job), member.token)
+    if status.matrix:
+        if status.matrix.made:
+            yield made(job.key)
+        if is_halted(job):
+            yield halted(job.key)
+
+
+def _in_its_run(job: Job) -> Iterator[Topic]:
+    status = job.status
+    yield run(job)
+    if status.run:
+        yield dated(job)
+    if status.phase in FAILURES:
+        yield failures(job)
+    if not job.spec.workspace:
+        yield bystanders(job)
+    if status.workspace:
+        yield sharing(job)
+        if status.admission:
+            yield admitted_to(status.workspace)
+            if status.phase in ACTIVE:
+                yield mounting(status.workspace)
+            if status.started_at:
+                yield started_in(status.workspace)
+
+
+def place_by_run(job: Job) -> Place:
+    """Sorts by the age of the run, and within one as submitted."""
+    age = job.status.run
+    assert age is not None
+    return age.submitted, age.order << 64 | job.submitted[1], job.key
+
+
+def is_by_run(group: Topic) -> bool:
+    return group[0] in _BY_RUN
+
+
+def concerned(group: Topic, place: Place, members: Callable[[Topic], Sequence[Place]]) -> list[Key]:
+    """The jobs to review when one joins or leaves the group at that place."""
+    match group[0]:
+        case "in order":
+            line = members(group)
+            behind = bisect_right(line, place)
+            return [each[2] for each in line[behind : behind + 1]]
+        case "having their turn" | "had their turn":
+            return [each[2] for each in members(("in order", *group[1:]))[:1]]
+        case "rivals" | "supersedable":
+            return [each[2] for each in members(("supersedable", *group[1:]))[:1]]
+        case "combinations" | "live combinations":
+            return [cast(Key, group[1])]
+    return []

@@ -1,0 +1,86 @@
+"""The ways to end that come from a job's run, worded."""
+
+from qex.api.job import Job
+from qex.api.pod import OutputSelector
+from qex.api.reasons import Phase, Reason
+from qex.api.runs import When, Withdrawal
+from qex.api.text import one_line, quoted
+from qex.planner.status.endings import Outcome
+
+
+def condition_false(when: When, value: str | None) -> Outcome:
+    found = f"wrote no output {when.key}" if value is None else f"wrote {when.key}={quoted(value)}"
+    message = f"Not run, because job {when.job} {found}, and a `when` asks for {quoted(when.equals)}."
+    return Outcome(Phase.SKIPPED, Reason.CONDITION_FALSE, message)
+
+
+def output_missing(wanted: OutputSelector, writer: Job | None) -> Outcome:
+    written = (
+        f" It wrote {one_line(', '.join(writer.status.outputs), 600)}." if writer and writer.status.outputs else ""
+    )
+    message = (
+        f"Job {wanted.job} wrote no output {wanted.key}.{written}"
+        f' Have it run `echo "{wanted.key}=..." >> "$QEX_OUTPUTS"`, or make the outputRef optional.'
+    )
+    return Outcome(Phase.FAILED, Reason.OUTPUT_MISSING, message)
+
+
+def outputs_unusable(name: str, writer: Job | None) -> Outcome:
+    if writer and writer.spec.matrix:
+        cause = "is a matrix, which has no outputs. Pass values from its jobs in a workspace."
+    else:
+        cause = (
+            "wrote more outputs than are kept (4 KiB, 64 keys), so none is passed on. Put large ones in a workspace."
+        )
+    return Outcome(Phase.FAILED, Reason.OUTPUT_MISSING, f"Job {name} {cause}")
+
+
+def below(root: str, reason: Reason) -> Outcome:
+    fate = "was superseded by a newer run" if reason is Reason.SUPERSEDED else "was skipped by its `when`"
+    return Outcome(Phase.SKIPPED, reason, f"Not run, because job {root} {fate}.")
+
+
+def _of_its_run(job: Job) -> str:
+    return f"job {job.name} of the newer run {job.spec.pipeline}" if job.spec.pipeline else f"the newer job {job.name}"
+
+
+def superseded(newer: Job) -> Withdrawal:
+    message = f"Superseded by {_of_its_run(newer)}, in group {one_line(newer.spec.supersede_group or '')}."
+    return Withdrawal(reason=Reason.SUPERSEDED, message=message, by=newer.name)
+
+
+def overtaken(newer: Job) -> Withdrawal:
+    message = (
+        f"Not run, because {_of_its_run(newer)} has had its turn in inOrder {one_line(newer.spec.in_order or '')}."
+        " To put older work over it, use `qex rerun --force`."
+    )
+    return Withdrawal(reason=Reason.SUPERSEDED, message=message, by=newer.name)
+
+
+def with_its_matrix(name: str, parent: Job | None) -> Withdrawal:
+    """With no `parent`, that has been deleted."""
+    if parent is None:
+        return Withdrawal(reason=Reason.CANCELLED, message=f"Cancelled, because its matrix {name} was deleted.")
+    if parent.status.withdrawal:
+        return parent.status.withdrawal
+    failure = parent.status.matrix and parent.status.matrix.failure
+    if failure and not parent.spec.cancel:
+        message = f"Cancelled, because job {failure.by} did not succeed, and matrix {name} has failFast."
+        return Withdrawal(reason=Reason.FAIL_FAST, message=message, by=failure.by)
+    return Withdrawal(reason=Reason.CANCELLED, message=f"Cancelled with its matrix {name}.", by=name)
+
+
+def spoiling_its_matrix(name: str, values: str, child: Job | None) -> Withdrawal:
+    """With no `child`, that was deleted before its ending was seen."""
+    if child and child.status.reason is Reason.SUPERSEDED:
+        return Withdrawal(reason=Reason.SUPERSEDED, message=child.status.message, by=child.status.caused_by)
+    fate = f"ended as {child.status.phase}. `qex status {name}` says why." if child else "was deleted before it ended."
+    return Withdrawal(reason=Reason.MATRIX_FAILED, message=f"Its job {name} ({values}) {fate}", by=name)
+
+
+def of_matrix(total: int, failure: Withdrawal | None, unsuccessful: int) -> Outcome:
+    if failure is None:
+        return Outcome(Phase.SUCCEEDED, Reason.COMPLETED, f"All {total} of its jobs succeeded.")
+    if failure.reason is Reason.SUPERSEDED:
+        return Outcome(Phase.CANCELLED, failure.reason, failure.message)
+    return Outcome(Phase.FAILED, failure.reason, f"{unsuccessful} of {total} did not succeed. {failure.message}")

@@ -1,0 +1,148 @@
+import pytest
+
+from qex.api import matrix_jobs
+from qex.api.job import Job
+from qex.planner import decisions as do
+from qex.planner.forecast.play import Play
+from qex.planner.index.updates import Changes
+from qex.planner.plan import Planner
+
+THREE = {"values": {"n": [0, 1, 2]}}
+
+
+def jobs_of(world, name="test"):
+    return [name for _, name in matrix_jobs.keys_of(world.get(Job, name))]
+
+
+def test_it_makes_a_job_for_each_combination_once_its_gates_let_it(world):
+    values = {"python": ["3.12", "3.13"], "shard": [0, 1]}
+    world.start("build")
+    world.submit(
+        "test",
+        needs=["build"],
+        image="python:${{ matrix.python }}",
+        command=["pytest", "--shard=${{matrix.shard}}"],
+        matrix={"values": values, "exclude": [{"python": "3.12", "shard": 1}]},
+    )
+    world.submit("deploy", needs=["test"])
+    assert world.shown("test") == "Dependency" and len(world.snapshot.jobs) == 3
+    world.finish("build")
+
+    names = jobs_of(world)
+    assert [(world.launch(name).image, world.launch(name).argv[1]) for name in names] == [
+        ("python:3.12", "--shard=0"),
+        ("python:3.13", "--shard=0"),
+        ("python:3.13", "--shard=1"),
+    ]
+    assert world.status().running == 3
+    assert world.planner.index.entries["ci", "test"].wait.blockers == tuple(("ci", name) for name in names)
+    for name in names:
+        assert world.shown("test", "deploy") == "Running Dependency"
+        world.finish(name)
+    assert world.shown("test", "deploy") == "Succeeded Running"
+
+
+def test_its_jobs_take_its_place_and_have_a_history_each(world):
+    world.start("build", "other")
+    world.submit("test", needs=["build"], matrix=THREE, cpu=4)
+    world.wait(5)
+    world.submit("later", cpu=4)
+    world.finish("build")
+    world.finish("other")
+    for name in jobs_of(world):
+        assert world.shown(name, "later") == "Running Capacity"
+        world.finish(name)
+    assert len({world.get(Job, name).spec.lineage for name in ("test", *jobs_of(world))}) == 4
+
+
+def test_max_parallel_holds_back_its_own_jobs_alone(world):
+    world.submit("test", "twin", matrix=THREE | {"maxParallel": 2})
+    names = jobs_of(world)
+    assert world.shown(*names) == world.shown(*jobs_of(world, "twin")) == "Running Running MaxParallel"
+    assert "Matrix test has a maxParallel of 2" in world[names[2]].message
+    world.finish(names[1])
+    assert world.shown(*names) == "Running Succeeded Running"
+
+
+@pytest.mark.parametrize(("fail_fast", "others"), [(False, "Running Running"), (True, "Cancelled Cancelled")])
+def test_a_failed_job_fails_it(world, fail_fast, others):
+    world.submit("test", matrix=THREE | {"failFast": fail_fast}, cpu=2)
+    first, second, third = jobs_of(world)
+    world.finish(second, 1)
+    assert world.shown(first, third) == others
+    for name in () if fail_fast else (first, third):
+        world.finish(name)
+    assert (world["test"].phase, world["test"].reason, world["test"].caused_by) == ("Failed", "MatrixFailed", second)
+    assert "(n=1) ended as Failed" in world["test"].message
+    assert (world[first].reason == "FailFast") == fail_fast
+
+
+def test_cancelling_it_stops_its_jobs_before_it_ends(world):
+    world.submit("test", matrix=THREE, cpu=2)
+    names, world.backend.stops = jobs_of(world), False
+    world.edit("test", cancel=True)
+    assert world.shown("test", *names) == "Running Running Running Cancelled"
+    world.backend.stops = True
+    world.settle()
+    assert world.shown("test", *names) == "Cancelled Cancelled Cancelled Cancelled"
+
+
+def test_a_namesake_of_a_deleted_matrix_has_jobs_of_its_own(world):
+    world.submit("test", matrix=THREE)
+    old = jobs_of(world)
+    world.delete("test")
+    world.submit("test", matrix=THREE)
+    assert world.shown(*old, *jobs_of(world)) == "Cancelled Cancelled Cancelled Running Running Running"
+
+
+def test_no_job_is_made_again_after_its_time_to_live_or_its_deletion(world):
+    world.submit("test", matrix=THREE, ttlAfterFinished=10)
+    first, second, third = jobs_of(world)
+    world.finish(first)
+    world.wait(60)
+    assert world.shown(first) == "Succeeded"
+    world.delete(first)
+    world.delete(second)
+    world.restart()
+    world.finish(third)
+    assert len(world.did(do.Start)) == 3 and world["test"].matrix.succeeded == (0, 2)
+    assert f"{second} (n=1) was deleted" in world["test"].message
+    world.wait(11)
+    assert not world.snapshot.jobs
+
+
+def test_it_says_what_refuses_its_jobs(world):
+    world.submit("test", matrix=THREE)
+    world.snapshot.refused_matrices = {world.get(Job, "test", settle=False).uid: "exceeded quota: count/qexjobs"}
+    for _ in range(3):
+        world.step()
+    assert "refuses one of its 3 jobs: exceeded quota" in world.get(Job, "test", settle=False).status.message
+    world.edit("test", cancel=True)
+    assert world.shown("test") == "Cancelled"
+
+
+def test_a_value_that_spoils_one_job_fails_it_before_any_is_made(world):
+    world.submit("test", matrix={"values": {"n": ["short", "x" * 200]}}, locks=["${{ matrix.n }}"])
+    assert world["test"].reason == "Invalid" and "locks[0]: it is too long" in world["test"].message
+    assert len(world.snapshot.jobs) == 1
+
+
+def test_a_key_is_the_whole_matrixs_unless_it_has_a_placeholder(world):
+    world.queue("wide", cpu=16)
+    world.submit("whole", "same", matrix=THREE, dedupeKey="k", queue="wide")
+    assert world.shown("same", *jobs_of(world, "whole")) == "Duplicate Running Running Running"
+    world.submit("each", matrix=THREE, dedupeKey="k${{ matrix.n }}", queue="wide")
+    world.settle()
+    world.submit("more", matrix={"values": {"n": [2, 3]}}, dedupeKey="k${{ matrix.n }}", queue="wide")
+    assert world.shown(*jobs_of(world, "more")) == "Duplicate Running"
+
+
+def test_the_forecast_ends_it_with_its_last_job(world):
+    world.submit("test", matrix=THREE | {"maxParallel": 2}, expectedRunTime=100)
+    world.submit("deploy", needs=["test"])
+    world.settle()
+    (planner := Planner()).plan(world.look(), world.now)
+    begun = planner.begin(world.look(), world.now, Changes())
+    play = Play(begun.view, begun.catalog, list(planner.index.entries))
+    play.run([("ci", "deploy")])
+    assert play.estimates["ci", "deploy"].start == world.now + 200

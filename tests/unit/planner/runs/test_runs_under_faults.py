@@ -1,0 +1,99 @@
+"""Whole runs on the real write path, with writes lost, delayed and refused, and restarts. Each seed is one day."""
+
+import os
+from collections import Counter
+
+import pytest
+
+from qex.api.job import Job
+from qex.api.queue import Queue
+from qex.api.reasons import FINAL
+from qex.planner.plan import Planner
+from qex.planner.workloads import Cause, Ending, State
+from support.planning.builders import machine, sizes
+from support.planning.lossy import LossyWorld
+
+RUNS = 4
+
+
+def submit(world, run):
+    def job(stage, *needs, **spec):
+        common = {"command": [stage], "resources": sizes(1), "pipeline": f"r{run}", "workspace": {}}
+        world.server.create(Job, f"{stage}{run}", needs=[f"{each}{run}" for each in needs], **common | spec)
+
+    chance = world.random.random
+    supersede = {"supersede": {"group": "main", "running": chance() < 0.5}} if chance() < 0.5 else {}
+    version = [{"name": "V", "valueFrom": {"outputRef": {"job": f"build{run}", "key": "v"}}}]
+    matrix = {"values": {"n": [0, 1, 2]}, "maxParallel": 2, "failFast": chance() < 0.5}
+    job("build", **supersede)
+    job("test", "build", matrix=matrix, env=version, **supersede)
+    job("deploy", "build", "test", env=version, inOrder="production", approval={})
+
+
+def running(world):
+    return [each for each in world.backend.workloads.values() if each.state is State.RUNNING]
+
+
+def end(world, workload, code):
+    world.backend.end(workload.name, Ending(Cause.EXITED, world.clock.now, code, outputs=f"v={workload.tag.job}\n"))
+    world.wants_pass = True
+
+
+def approve(world, runs):
+    for name in (f"deploy{run}" for run in runs):
+        if (raw := world.server.get(Job, name)) and not raw["spec"]["approval"]:
+            world.server.edit(Job, name, approval={"approvedBy": "ana"})
+
+
+def live_a_day(world):
+    random, submitted = world.random, 0
+    for _ in range(120):
+        match random.choice(["submit", "approve", "restart", "delete", *["end"] * 4, *["time"] * 4]):
+            case "submit" if submitted < RUNS and random.random() < 0.5:
+                submit(world, submitted := submitted + 1)
+            case "approve":
+                approve(world, [random.randint(1, RUNS)])
+            case "restart":
+                world.restart()
+            case "delete" if children := [job.name for job in world.jobs() if job.spec.matrix_of]:
+                if random.random() < 0.3:
+                    world.server.delete(Job, random.choice(children))
+            case "end" if running(world):
+                end(world, random.choice(running(world)), int(random.random() < 0.1))
+            case "time":
+                world.clock.now += random.choice([0.3, 3.7, 21.3])
+        for _ in range(5):
+            world.stumble()
+        yield
+    approve(world, range(1, RUNS + 1))
+    for _ in range(8 * RUNS):
+        world.wait(70)
+        yield
+        for workload in running(world):
+            end(world, workload, 0)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QEX_SEEDS", 12))))
+def test_runs_keep_their_rules_whatever_becomes_of_the_writes(seed):
+    world = LossyWorld(seed, [machine()])
+    world.server.create(Queue, "default", budget=sizes(4, "64Gi"))
+    world.deliver()
+    for _ in live_a_day(world):
+        names = [each.tag.job for each in running(world)]
+        assert sum(name.startswith("deploy") for name in names) <= 1
+        assert all(sum(name.startswith(f"test{run}") for name in names) <= 2 for run in range(1, RUNS + 1))
+
+    assert [job.status.message for job in world.jobs() if job.status.phase not in FINAL] == []
+    launches = list(world.backend.launches.values())
+    assert set(Counter(each.tag.job for each in launches).values()) <= {1}, "a job ran twice"
+    deploys = [each.tag.job for each in launches if each.argv == ("deploy",)]
+    assert deploys == sorted(deploys)
+    workspaces = {(each.tag.job.removeprefix(each.argv[0])[0], each.workspace.name) for each in launches}
+    assert len(workspaces) == len(dict(workspaces)) == len({name for _, name in workspaces})
+    for launch in (each for each in launches if each.argv != ("build",)):
+        assert launch.env[0].value == "build" + launch.tag.job.removeprefix(launch.argv[0])[0]
+    for parent in (job for job in world.jobs() if job.spec.matrix and job.status.phase == "Succeeded"):
+        assert sum(each.tag.job.startswith(parent.name) for each in launches) == 3
+
+    (fresh := Planner()).plan(world.snapshot(), world.clock.now)
+    assert fresh.index.contents() == world.planner.index.contents()
