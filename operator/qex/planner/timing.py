@@ -6,7 +6,7 @@ from qex.api.job import Job
 from qex.api.job_status import Prediction
 from qex.planner.view import View
 
-_OVERRUN = 0.25
+_OVERRUN = 0.5
 """A job that has outlived all that is known of it is given this share of its time so far again."""
 _LEAST_OVERRUN = 1
 

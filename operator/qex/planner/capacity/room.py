@@ -50,7 +50,15 @@ def judge(ledger: Ledger, request: Request, now: float) -> Fit | Shortage:
                 own_memory = node.memory_in_use.get(request.scope.name, 0)
                 yield node.machine.name, _really_free(request.scope, node, free, own_memory)
 
-    if not request.scope.spec.elastic and not pack(request, without_own_work):
+    if request.scope.spec.elastic:
+        helpable = True
+    elif request.pod_count == 1:  # the same as below, at a fraction of the cost
+        (pods,) = request.pods
+        nodes = ledger.nodes_for(request, pods)
+        helpable = any(_own_work_is_in_the_way(request.scope, pods, node, has_budget=wait is None) for node in nodes)
+    else:
+        helpable = bool(pack(request, without_own_work))
+    if not helpable:
         return Shortage(_others_wait(ledger, request))
     return Shortage(wait or waits.MachinesTaken(request.scope.name, request.claim, request.pod_count), helpable=True)
 

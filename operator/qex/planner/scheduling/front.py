@@ -125,7 +125,7 @@ class Front:
         if not (kept and prediction) or now >= (kept.standing.backfill_until or inf) or not self._window:
             return None
         if kept.standing.backfill_until is None:
-            since = kept.standing.since or now
+            since = min(kept.job.status.requeued_at or kept.job.metadata.creation_timestamp, now)
             kept.standing.backfill_until = round(since + backfill.PATIENCE * (self._window.closes_at - since), 3)
         admitted = self._window.admits(self._ledger, kept.nodes, request, now + prediction.longest)
         return prediction.longest if admitted else None

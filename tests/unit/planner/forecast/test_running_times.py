@@ -34,7 +34,7 @@ def test_every_success_teaches_its_time_however_short(world, code, times):
     assert [past.times for past in world.snapshot.history.values()] == times
 
 
-@pytest.mark.parametrize(("elapsed", "end"), [(5, 20), (25, 150), (120, 200), (400, 500)])
+@pytest.mark.parametrize(("elapsed", "end"), [(5, 20), (25, 150), (120, 200), (400, 600)])
 def test_a_job_that_outlives_its_prediction_is_predicted_from_the_longer_runs_or_as_a_part_more(world, elapsed, end):
     taught(world, "k", 10, 10, 20, 100, 200)
     world.start("a", learnKey="k")
