@@ -1,8 +1,6 @@
 """Keeps what past runs used, in a fixed number of ConfigMaps of a bounded size."""
 
 import logging
-import zlib
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
@@ -15,22 +13,16 @@ from qex.controller.writes.queue import Lane, WriteQueue
 from qex.controller.writes.requests import Request, Steps
 from qex.kube.client import APPLY_PATCH, CONFIG_MAPS, ApiError, Kube
 from qex.planner.history import Past
-from qex.planner.tracked import Tracked
+from qex.planner.pasts import SHARDS, Pasts
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-SHARDS = 8
-KEYS_PER_SHARD = 512
 _FILE = "history.json"
 
 
 def _name(shard: int) -> str:
     return f"qex-history-{shard}"
-
-
-def _shard_of(lineage: Key) -> int:
-    return zlib.crc32("/".join(lineage).encode()) % SHARDS
 
 
 def _decode(text: str) -> dict[Key, Past]:
@@ -42,9 +34,8 @@ def _decode(text: str) -> dict[Key, Past]:
 
 class History:
     def __init__(self, kube: Kube, namespace: str, queue: WriteQueue) -> None:
-        self.pasts: Tracked[Key, Past] = Tracked()
-        self._shards: list[dict[Key, None]] = [{} for _ in range(SHARDS)]
-        """Each in order of last use."""
+        self._kept = Pasts()
+        self.pasts = self._kept.by_lineage
         self._kube = kube
         self._namespace = namespace
         self._queue = queue
@@ -57,33 +48,19 @@ class History:
             data = stored.get("data") or {}
             try:
                 for lineage, past in _decode(data[_FILE]).items():
-                    self._keep(lineage, past)
+                    self._kept.keep(lineage, past)
             except (ValueError, LookupError, TypeError) as error:
                 await self._set_aside(shard, data, error)
 
     def learn(self, lineage: Key, lesson: Callable[[Past], Past]) -> None:
-        before = self.pasts.get(lineage) or Past()
-        if (after := lesson(before)) == before:
-            return
-        self._save_later(self._keep(lineage, after))
+        if (shard := self._kept.learn(lineage, lesson)) is not None:
+            self._save_later(shard)
 
     def _save_later(self, shard: int) -> None:
         self._queue.add(_name(shard), self._namespace, Lane.HISTORY, partial(self._save, shard))
 
-    def _keep(self, lineage: Key, past: Past) -> int:
-        keys = self._shards[shard := _shard_of(lineage)]
-        keys.pop(lineage, None)
-        keys[lineage] = None
-        self.pasts[lineage] = past
-        if len(keys) > KEYS_PER_SHARD:
-            # The namespace that has the most gives way, so that its many keys push out nobody else's.
-            ((largest, _),) = Counter(namespace for namespace, _ in keys).most_common(1)
-            oldest = next(key for key in keys if key[0] == largest)
-            del self.pasts[oldest], keys[oldest]
-        return shard
-
     def _save(self, shard: int) -> Steps:
-        entries = [{"namespace": key[0], "key": key[1], **self.pasts[key].wire()} for key in self._shards[shard]]
+        entries = [{"namespace": key[0], "key": key[1], **self.pasts[key].wire()} for key in self._kept.shards[shard]]
         body = {
             "apiVersion": "v1",
             "kind": "ConfigMap",

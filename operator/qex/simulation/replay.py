@@ -15,7 +15,7 @@ from qex.api.reasons import FINAL, Phase
 from qex.planner import decisions
 from qex.planner.history import Run
 from qex.planner.launch import Launch
-from qex.planner.lifecycle.pasts import Pasts
+from qex.planner.pasts import Pasts
 from qex.planner.plan import Planner
 from qex.planner.snapshot import Snapshot
 from qex.planner.tracked import Tracked
@@ -56,6 +56,11 @@ def replay(
 
 def _name(number: int) -> str:
     return f"job-{number + 1}"
+
+
+def _has_only_started(update: decisions.Update) -> bool:
+    status = update.job.status
+    return status.phase is Phase.RUNNING and not (status.admission and status.admission.preempted_by)
 
 
 class _Cluster:
@@ -145,7 +150,7 @@ class _Cluster:
         self._queues |= {queue.key: queue for queue in plan.statuses.values() if isinstance(queue, Queue)}
         actions = [*(action for update in plan.updates.values() for action in update.then), *plan.actions]
         pressing = [self._perform(action) for action in actions]
-        has_news = any(isinstance(action, decisions.Start | decisions.Learn) for action in actions)
+        has_news = any(update.binding and not _has_only_started(update) for update in plan.updates.values())
         return plan.more or any(pressing) or (has_news and bool(self._waiting))
 
     def _store(self, job: Job) -> None:

@@ -1,6 +1,7 @@
 """The history of every lineage, in bounded space: each shard forgets the one that it learned of least lately."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable
 
 from qex.api.base import Key
@@ -28,5 +29,8 @@ class Pasts:
         keys[lineage] = None
         self.by_lineage[lineage] = past
         if len(keys) > KEYS_PER_SHARD:
-            del self.by_lineage[oldest := next(iter(keys))], keys[oldest]
+            # The namespace that has the most gives way, so that its many keys push out nobody else's.
+            ((largest, _),) = Counter(namespace for namespace, _ in keys).most_common(1)
+            oldest = next(key for key in keys if key[0] == largest)
+            del self.by_lineage[oldest], keys[oldest]
         return shard
