@@ -12,6 +12,7 @@ logLevel: info
 defaultQueue:
   create: true
   # Fields of the QexQueue `default`, e.g. {budget: {cpu: 50%}}. Those given here are kept as given.
+  # A new one begins with backfill and fair share. {backfill: false, fairShare: null} switches them off.
   spec: {}
 
 # Hosts that the operator may fetch from: release probes, GitHub, onStop. e.g. [api.github.com]

@@ -149,11 +149,15 @@ def test_a_job_nested_too_deep_for_the_watch_says_so_and_stops_nothing(start_ope
 
 def test_the_default_queue_takes_its_settings_and_keeps_a_persons_pause(start_operator, cluster):
     start_operator("--default-queue", '{"maxBypass": 5}').stop()
-    cluster.patch("QexQueue", "default", {"spec": {"pause": {}}})
-    start_operator("--default-queue", '{"maxBypass": 7}').stop()
+    spec = cluster.get("QexQueue", "default")["spec"]
+    assert (spec["backfill"], spec["fairShare"]["halfLife"]) == (True, "1h")
+
+    cluster.patch("QexQueue", "default", {"spec": {"pause": {}, "backfill": None}})
+    start_operator("--default-queue", '{"maxBypass": 7, "fairShare": null}').stop()
     spec = cluster.get("QexQueue", "default")["spec"]
     cluster.delete("QexQueue", "default")
     assert (spec["maxBypass"], spec["pause"]) == (7, {})
+    assert not {"backfill", "fairShare"} & spec.keys()
 
     start_operator("--no-default-queue")
     assert cluster.get("QexQueue", "default") is None

@@ -17,6 +17,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _IDENTITY = "qex-installation"
+_OF_A_NEW_QUEUE: Raw = {"backfill": True, "fairShare": {}}
 
 
 async def patiently(what: str, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -49,11 +50,18 @@ async def identity(kube: Kube, namespace: str) -> str:
 
 
 async def apply_default_queue(kube: Kube, store: Store, spec: Raw) -> None:
-    """A server-side apply owns only the fields that it gives, so a pause or any other edit stays."""
-    body = {"apiVersion": API_VERSION, "kind": Queue.kind, "metadata": {"name": DEFAULT_QUEUE}, "spec": spec}
+    """A server-side apply owns only the fields that it gives, so a pause or any other edit stays. Null removes one."""
+    given = {name: value for name, value in spec.items() if value is not None}
+    body = {"apiVersion": API_VERSION, "kind": Queue.kind, "metadata": {"name": DEFAULT_QUEUE}, "spec": given}
     path, params = Endpoint.of(Queue).path(name=DEFAULT_QUEUE), {"fieldManager": "qex-defaults", "force": "true"}
+    # What is patched in has another owner, so no later apply takes it away.
+    first = {} if ("", DEFAULT_QUEUE) in store.queues.objects else _OF_A_NEW_QUEUE
+    rest = {name: value for name, value in (first | spec).items() if name not in given}
     try:
-        store.queues.mirror.observe(await kube.request("PATCH", path, body, params, content_type=APPLY_PATCH))
+        stored = await kube.request("PATCH", path, body, params, content_type=APPLY_PATCH)
+        if rest:
+            stored = await kube.patch(path, {"spec": rest}, fieldManager="qex-first-settings")
+        store.queues.mirror.observe(stored)
     except ApiError as error:
         if error.transient or error.status == HTTPStatus.NOT_FOUND:
             raise
