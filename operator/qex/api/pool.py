@@ -29,6 +29,7 @@ from qex.api.base import (
     rule,
     unchanged,
 )
+from qex.api.demand import Demand, WarmTarget
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.time_fields import Duration, Period, Time
 
@@ -126,6 +127,10 @@ class PoolSpec(Model):
                 "has(self.github) || !has(self.priority) || self.priority == 0",
                 "priority is for a GitHub Pool: give a manifest job its own",
             ),
+            rule(
+                "!has(self.maxWarm) || self.maxWarm >= self.warm",
+                "maxWarm is below warm, which is the least and 1 by default: raise the one, or lower the other",
+            ),
         )
     )
 
@@ -135,10 +140,12 @@ class PoolSpec(Model):
     queue: Name = DEFAULT_QUEUE
     warm: int = Field(1, ge=0, le=1000)
     """Idle runners kept ready."""
+    max_warm: int | None = Field(None, ge=0, le=1000)
+    """With this, `warm` is the least, and the Pool keeps up to this many when it expects jobs."""
     warm_for: Duration | None = None
     """Keep them only for this long after the Pool's last job."""
     idle_timeout: Duration = 300
-    """How long an idle runner beyond `warm` stays."""
+    """How long an idle runner that is not wanted stays."""
     pause: Pause | None = None
     """As on the Queue."""
     github: GitHubSource | None = None
@@ -208,6 +215,10 @@ class PoolStatus(PauseRecord):
     """Set when runners fail, until one takes a job."""
     cold: ColdStart | None = None
     """Why no runner is kept warm."""
+    warm_target: WarmTarget | None = None
+    """With `maxWarm`: how many idle runners it wants now, and why."""
+    demand: Demand | None = None
+    """With `maxWarm`: what it remembers of its jobs."""
     last_job_at: Time | None = None
     rate_limited_until: Time | None = None
     """When GitHub may be asked again."""

@@ -89,7 +89,8 @@ def _readiness(view: View, catalog: Catalog, ledger: Ledger, pool: Pool) -> Verd
         return True, "LabelsDropped", f"{dropped}. Write `runs-on: {scale_set.name}`, or make the Pool again."
     if status.cold:
         return True, "ColdStart", f"No runner is kept warm: {status.cold.cause}."
-    wait = len(idle) < pool.spec.warm and (refusals.of_pods(view, ledger, request) or limits.reached(ledger, request))
+    wanted = status.warm_target.runners if status.warm_target else pool.spec.warm
+    wait = len(idle) < wanted and (refusals.of_pods(view, ledger, request) or limits.reached(ledger, request))
     if wait and wait.reason is not Reason.NO_SLOT:
         return True, wait.reason, f"It has fewer warm runners than it should. {wait.message}"
     return READY
