@@ -3247,6 +3247,12 @@ spec:
                 maximum: 1000
                 minimum: 0
                 type: integer
+              maxWarm:
+                maximum: 1000
+                minimum: 0
+                type: integer
+                description: With this, `warm` is the least, and the Pool keeps up to this many when it expects
+                  jobs.
               warmFor:
                 maxLength: 32
                 x-kubernetes-int-or-string: true
@@ -3256,7 +3262,7 @@ spec:
                 description: Keep them only for this long after the Pool's last job.
               idleTimeout:
                 default: 5m
-                description: How long an idle runner beyond `warm` stays.
+                description: How long an idle runner that is not wanted stays.
                 maxLength: 32
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
@@ -3399,6 +3405,9 @@ spec:
               rule: has(self.github) == has(oldSelf.github)
             - message: 'priority is for a GitHub Pool: give a manifest job its own'
               rule: has(self.github) || !has(self.priority) || self.priority == 0
+            - message: 'maxWarm is below warm, which is the least and 1 by default: raise the one, or lower the
+                other'
+              rule: '!has(self.maxWarm) || self.maxWarm >= self.warm'
           status:
             properties:
               pausedSince:
@@ -3507,6 +3516,65 @@ spec:
                 - cause
                 type: object
                 description: Why no runner is kept warm.
+              warmTarget:
+                properties:
+                  runners:
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  reason:
+                    enum:
+                    - Least
+                    - RecentJobs
+                    - HourOfWeek
+                    - JobsAboutToBeFree
+                    type: string
+                  message:
+                    maxLength: 2048
+                    type: string
+                required:
+                - runners
+                - reason
+                - message
+                type: object
+                description: 'With `maxWarm`: how many idle runners it wants now, and why.'
+              demand:
+                properties:
+                  since:
+                    description: When its first burst began. A burst is the jobs that take a runner within a minute.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  lastBurstAt:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  sizes:
+                    description: Of the latest bursts.
+                    items:
+                      minimum: 1
+                      type: integer
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                  recent:
+                    description: A count of bursts that fades by half in an hour, as of the last.
+                    minimum: 0
+                    type: number
+                  hours:
+                    description: For each hour of the week from Thursday 00:00 UTC, a count in tenths that fades
+                      week by week.
+                    maxLength: 1024
+                    pattern: ^[0-9]+( [0-9]+){167}$
+                    type: string
+                required:
+                - since
+                - lastBurstAt
+                - sizes
+                - recent
+                - hours
+                type: object
+                description: 'With `maxWarm`: what it remembers of its jobs.'
               lastJobAt:
                 format: date-time
                 maxLength: 40
@@ -3931,6 +3999,144 @@ spec:
           text:
             type: string
             maxLength: 32768
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queueusages.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Cluster
+  names:
+    kind: QueueUsage
+    plural: queueusages
+    singular: queueusage
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: What each team had of a Queue on one day (UTC). `qex usage` reads it. CPU is in core-hours,
+          and memory in GiB-hours.
+        required:
+        - of
+        - day
+        - until
+        - rows
+        properties:
+          of:
+            type: string
+          day:
+            type: string
+            format: date
+          until:
+            type: string
+            format: date-time
+            description: All before this has been counted.
+          rows:
+            type: array
+            maxItems: 256
+            items:
+              type: object
+              required:
+              - name
+              properties:
+                name:
+                  type: string
+                jobs:
+                  type: integer
+                  minimum: 0
+                cpuHoursClaimed:
+                  type: number
+                  minimum: 0
+                cpuHoursUsed:
+                  type: number
+                  minimum: 0
+                memoryHoursClaimed:
+                  type: number
+                  minimum: 0
+                memoryHoursUsed:
+                  type: number
+                  minimum: 0
+                waitSeconds:
+                  type: number
+                  minimum: 0
+                longestWaitSeconds:
+                  type: number
+                  minimum: 0
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: poolusages.qex.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: qex.dev
+  scope: Namespaced
+  names:
+    kind: PoolUsage
+    plural: poolusages
+    singular: poolusage
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: What each repository had of a Pool on one day (UTC). `qex usage` reads it. CPU is in core-hours,
+          and memory in GiB-hours.
+        required:
+        - of
+        - day
+        - until
+        - rows
+        properties:
+          of:
+            type: string
+          day:
+            type: string
+            format: date
+          until:
+            type: string
+            format: date-time
+            description: All before this has been counted.
+          rows:
+            type: array
+            maxItems: 256
+            items:
+              type: object
+              required:
+              - name
+              properties:
+                name:
+                  type: string
+                jobs:
+                  type: integer
+                  minimum: 0
+                cpuHoursClaimed:
+                  type: number
+                  minimum: 0
+                cpuHoursUsed:
+                  type: number
+                  minimum: 0
+                memoryHoursClaimed:
+                  type: number
+                  minimum: 0
+                memoryHoursUsed:
+                  type: number
+                  minimum: 0
+                waitSeconds:
+                  type: number
+                  minimum: 0
+                longestWaitSeconds:
+                  type: number
+                  minimum: 0
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

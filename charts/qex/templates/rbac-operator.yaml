@@ -32,6 +32,10 @@ subjects:
 - apiGroups: [qex.dev]
   resources: [qexjobs]
   verbs: [create, patch, delete]
+# What teams and repositories have had, by day.
+- apiGroups: [qex.dev]
+  resources: [queueusages, poolusages]
+  verbs: [list, create, patch, delete]
 # The default Queue.
 - apiGroups: [qex.dev]
   resources: [qexqueues]

@@ -11,7 +11,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [qex.dev]
-    resources: [qexjobs, profiles, pools, releasetargets, qexqueues]
+    resources: [qexjobs, profiles, pools, releasetargets, qexqueues, poolusages, queueusages]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,7 +68,7 @@ metadata:
     {{- include "qex.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [qex.dev]
-    resources: [qexqueues]
+    resources: [qexqueues, queueusages]
     verbs: [get, list, watch]
   # So that `qex` can say when no operator is running.
   - apiGroups: [coordination.k8s.io]

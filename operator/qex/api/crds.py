@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from qex.api import log_tail, policy
+from qex.api import log_tail, policy, usage
 from qex.api.base import Model, Resource
 from qex.api.errors import PATTERN_ADVICE, with_advice
 from qex.api.job import Job
@@ -122,4 +122,4 @@ def definition(kind: type[Resource]) -> Schema:
 
 def manifests() -> list[Schema]:
     """All that a cluster needs before it can take qex's kinds."""
-    return [*map(definition, KINDS), log_tail.definition(), *policy.manifests()]
+    return [*map(definition, KINDS), log_tail.definition(), *map(usage.definition, usage.KINDS), *policy.manifests()]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from qex.api.job import Job
 from qex.api.queue import BackendName
 from qex.backends.interface import Backend, Surroundings
 from qex.backends.kubernetes import KubernetesBackend
@@ -20,6 +21,7 @@ from qex.controller.installation import patiently
 from qex.controller.job_tallies import JobTallies
 from qex.controller.leadership import Leadership
 from qex.controller.loop import Loop
+from qex.controller.metering.keeper import Bookkeeper
 from qex.controller.metrics import Metrics
 from qex.controller.notifier import Notifier
 from qex.controller.overflow import Overflow
@@ -68,9 +70,10 @@ class Leader:
         self._metrics = metrics
         self._changed = asyncio.Event()
         self._store = Store(self._changed.set)
-        self._writer = Writer(self._store, time, perform=self._perform, stored=metrics.count, failed=metrics.failed)
+        self._writer = Writer(self._store, time, perform=self._perform, stored=self._count, failed=metrics.failed)
         self._sender = Sender(kube, self._writer)
         self._overflow = Overflow(self._store, self._writer.queue, time, settings.max_jobs)
+        self._bookkeeper = Bookkeeper(kube, self._store, self._writer.queue)
         self._tallies = JobTallies()
         self._store.jobs.indexers.append(self._tallies.index)
         self._services: Services | None = None
@@ -96,6 +99,7 @@ class Leader:
         """Writes what waits, so that no admission is left without its start."""
         if self._looping and self._github:
             self._looping.cancel()
+            self._bookkeeper.save()
             await asyncio.gather(self._sender.drain(limit - 0.1), self._github.close())
             await asyncio.sleep(0.1)  # the backends' requests go out
 
@@ -129,13 +133,20 @@ class Leader:
 
                 services.prober.sweep()
                 tasks.create_task(sweeper.run())
+                tasks.create_task(self._bookkeeper.run())
                 tasks.create_task(self._sender.run())
                 for sampler in services.samplers.values():
                     tasks.create_task(sampler.run())
                 await asyncio.gather(*(sampler.first_sample() for sampler in services.samplers.values()))
-                self._metrics.report_on(store, self._tallies, self._writer, self._overflow)
+                self._metrics.report_on(store, self._tallies, self._writer, self._overflow, self._bookkeeper.meter)
                 self._loop = Loop(
-                    services, self._writer, self._overflow, self._leadership, self._metrics, self._changed
+                    services,
+                    self._writer,
+                    self._overflow,
+                    self._leadership,
+                    self._metrics,
+                    self._bookkeeper,
+                    self._changed,
                 )
                 self._looping = tasks.create_task(self._loop.run())
 
@@ -143,6 +154,10 @@ class Leader:
         for key in self._overflow.bound_to():
             if raw := await self._kube.find(self._store.jobs.mirror.endpoint.path(*key)):
                 self._overflow.take_in(raw)
+
+    def _count(self, before: Job, after: Job) -> None:
+        self._metrics.count(before, after)
+        self._bookkeeper.count(before, after)
 
     def _perform(self, action: Action) -> None:
         assert self._services is not None

@@ -5,11 +5,13 @@ import contextlib
 import time
 
 from qex.controller.leadership import Leadership
+from qex.controller.metering.keeper import Bookkeeper
 from qex.controller.metrics import Metrics
 from qex.controller.overflow import Overflow
 from qex.controller.services import Services
 from qex.controller.writes.writer import Writer
 from qex.planner.decisions import Update
+from qex.planner.index.updates import Changes
 from qex.planner.plan import Planner
 from qex.planner.snapshot import Carry
 
@@ -22,6 +24,7 @@ class Loop:
         overflow: Overflow,
         leadership: Leadership,
         metrics: Metrics,
+        bookkeeper: Bookkeeper,
         changed: asyncio.Event,
     ) -> None:
         self.passes = 0
@@ -30,6 +33,7 @@ class Loop:
         self._overflow = overflow
         self._leadership = leadership
         self._metrics = metrics
+        self._bookkeeper = bookkeeper
         self._changed = changed
         self._planner = Planner()
         self._carry = Carry()
@@ -56,11 +60,13 @@ class Loop:
                 writer.update(Update(job.with_status(notify=False)))
         overload = self._overflow.review()
         snapshot = store.snapshot(**services.facts(), **writer.facts(), overload=overload, carry=self._carry)
-        plan = self._planner.plan(snapshot, now)
+        this_pass = self._planner.begin(snapshot, now, Changes.taken_from(snapshot))
+        plan = this_pass.run()
         self._metrics.plan_duration.observe(time.monotonic() - began)
 
         self._carry = plan.carry
         writer.accept(plan)
+        self._bookkeeper.follow(this_pass)
         probe_at = services.prober.start_due(plan.probes, now)
         services.want_samples()
         if plan.more or plan.updates:

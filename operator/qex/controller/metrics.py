@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -12,10 +13,12 @@ from prometheus_client.registry import Collector
 
 from qex.api.base import PauseRecord
 from qex.api.job import Job
-from qex.api.quantities import CPU
+from qex.api.quantities import CPU, MEMORY
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL
 from qex.controller.job_tallies import JobTallies
+from qex.controller.metering.meter import Meter, team_of, wait_of
+from qex.controller.metering.team_labels import TeamLabels
 from qex.controller.overflow import Overflow
 from qex.controller.store import Store
 from qex.controller.writes.writer import Stage, Writer
@@ -24,8 +27,10 @@ from qex.planner.status.pauses import paused_time, queue_time
 log = logging.getLogger(__name__)
 
 _WAIT_BUCKETS = (0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
+_ERROR_BUCKETS = (0.05, 0.1, 0.15, 0.25, 0.5, 1, 2, 5)
 _PLAN_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 _LOG_FAILURES_EVERY = 10
+_SHORTEST_JUDGED_WAIT = 60
 
 # name -> labels, help
 GAUGES = {
@@ -38,6 +43,8 @@ GAUGES = {
     "qex_oldest_wait_seconds": ("queue reason", "The longest wait among the jobs with that reason, pauses left out."),
     "qex_budget": ("queue resource", "The budget, in cores, bytes or units."),
     "qex_used": ("queue resource", "What jobs and runners claim, in cores, bytes or units."),
+    "qex_team_claimed": ("queue team resource", "What a team's jobs and runners claim, in cores or bytes."),
+    "qex_team_used": ("queue team resource", "What they really use, as last sampled."),
     "qex_head_blocked_seconds": ("queue reason", "How long the head has been blocked, pauses left out."),
     "qex_protected_blocked_seconds": ("queue reason", "The same for the job that is protected in the head's place."),
     "qex_head_passed_by": ("queue", "How many jobs have passed the head."),
@@ -56,10 +63,17 @@ GAUGES = {
 }
 COUNTERS = {
     "qex_jobs_finished_total": ("queue phase", "Jobs that have ended."),
+    "qex_backfills_total": ("queue", "Attempts that started in room which was kept for an earlier job."),
+    "qex_preemptions_total": ("queue", "Attempts that were stopped for a job of higher priority."),
     "qex_object_failures_total": ("stage", "Faults in qex that cost one object, in `read`, `plan`, `write` or `act`."),
 }
 HISTOGRAMS = {
     "qex_queue_wait_seconds": ("queue", "From creation to the first admission, pauses and release holds left out."),
+    "qex_team_wait_seconds": ("queue team", "Until the first start, pauses, release holds and dependencies left out."),
+    "qex_estimate_error_ratio": (
+        "queue",
+        "How far a start was from its first estimate, as a share of the wait, if that took a minute or more.",
+    ),
     "qex_plan_duration_seconds": ("", "How long a pass takes to plan."),
 }
 
@@ -72,6 +86,11 @@ class Metrics(Collector):
         self.plan_duration = self._histogram("qex_plan_duration_seconds", _PLAN_BUCKETS)
         self._waits = self._histogram("qex_queue_wait_seconds", _WAIT_BUCKETS)
         self._endings = self._counter("qex_jobs_finished_total")
+        self._team_waits = self._histogram("qex_team_wait_seconds", _WAIT_BUCKETS)
+        self._estimate_errors = self._histogram("qex_estimate_error_ratio", _ERROR_BUCKETS)
+        self._backfills = self._counter("qex_backfills_total")
+        self._preemptions = self._counter("qex_preemptions_total")
+        self._teams = TeamLabels()
         self._failures = self._counter("qex_object_failures_total")
         for stage in get_args(Stage):
             self._failures.labels(stage)  # from zero, or Prometheus would not see the first increase
@@ -90,10 +109,12 @@ class Metrics(Collector):
         labels, text = COUNTERS[name]
         return Counter(name, text, labels.split(), registry=self.registry)
 
-    def report_on(self, store: Store, tallies: JobTallies, writer: Writer, overflow: Overflow) -> None:
+    def report_on(self, store: Store, tallies: JobTallies, writer: Writer, overflow: Overflow, meter: Meter) -> None:
         """Once the picture is whole."""
         self._store = store
-        self._leader_readings = lambda: _of_leader(store, tallies, writer, overflow, time.time())
+        self._leader_readings = lambda: chain(
+            _of_leader(store, tallies, writer, overflow, time.time()), _of_teams(store, meter, self._teams)
+        )
 
     def failed(self, stage: Stage, what: str, error: Exception) -> None:
         """One fault may strike thousands of objects, so not each is logged."""
@@ -111,6 +132,13 @@ class Metrics(Collector):
             self._endings.labels(_label(queue), phase).inc()
         elif phase in ACTIVE and was not in ACTIVE and (admission is None or admission.number == 1):
             self._waits.labels(_label(queue)).observe(max(queue_time(before, _pauses(queue), time.time()), 0))
+        self._backfills.labels(_label(queue)).inc(phase in ACTIVE and was not in ACTIVE and after.status.backfilled)
+        self._preemptions.labels(_label(queue)).inc(_is_preempted(after) and not _is_preempted(before))
+        if after.status.started_at and not before.status.started_at:
+            wait = wait_of(after, queue, self._store.jobs.objects)
+            self._team_waits.labels(_label(queue), self._teams.of(queue, team_of(after))).observe(wait)
+            if (told := after.status.first_estimated_start) and wait >= _SHORTEST_JUDGED_WAIT:
+                self._estimate_errors.labels(_label(queue)).observe(abs(after.status.started_at - told) / wait)
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
         families = {
@@ -144,6 +172,10 @@ def _of_leader(store: Store, tallies: JobTallies, writer: Writer, overflow: Over
 def _label(queue: Queue | None) -> str:
     """Jobs may name any Queue, so those that do not exist share one label."""
     return queue.name if queue else ""
+
+
+def _is_preempted(job: Job) -> bool:
+    return bool(job.status.admission and job.status.admission.preempted_by)
 
 
 def _pauses(queue: Queue | None) -> list[PauseRecord]:
@@ -185,6 +217,17 @@ def _of_queue(queue: Queue, now: float) -> Iterator[Reading]:
         if head and head.blocked_since and status.paused_since is None:
             blocked = now - head.blocked_since - paused_time([status], head.blocked_since, now)
             yield name, (queue.name, head.reason), blocked
+
+
+def _of_teams(store: Store, meter: Meter, labels: TeamLabels) -> Iterator[Reading]:
+    sums: Tally[tuple[str, str, str, str]] = Tally()
+    for holding in meter.holdings():
+        book, team = holding.team
+        team = labels.of(store.queues.objects.get(("", book.name)), team)
+        for name, amounts in (("qex_team_claimed", holding.claim), ("qex_team_used", holding.use)):
+            sums.update({(name, book.name, team, each): amounts[each] for each in (CPU, MEMORY) if each in amounts})
+    for (name, queue, team, resource), amount in sums.items():
+        yield name, (queue, team, resource), amount / 1000 if resource == CPU else amount
 
 
 def _of_pools(store: Store, now: float) -> Iterator[Reading]:

@@ -1,0 +1,104 @@
+"""QueueUsage and PoolUsage: what a Queue's teams, or a Pool's repositories, had on one day (UTC).
+
+They are two kinds so that whoever reads a Queue need not learn the names of another namespace's repositories.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple, Self
+
+from pydantic.alias_generators import to_camel
+
+from qex.api.names import GROUP, VERSION
+
+KEPT_DAYS = 90
+MOST_ROWS = 256
+OTHERS = "(others)"
+"""The row for the lightest, once there are too many. No namespace, label value or repository has such a name."""
+NO_JOB = "(no job)"
+"""A Pool's row for runners that start, idle or stop, or whose job GitHub has not named."""
+OF_LABEL = f"{GROUP}/usage-of"
+DAY_LABEL = f"{GROUP}/day"
+
+
+class Kind(NamedTuple):
+    name: str
+    plural: str
+    scope: str
+    description: str
+
+
+OF_QUEUE = Kind("QueueUsage", "queueusages", "Cluster", "What each team had of a Queue on one day (UTC).")
+OF_POOL = Kind("PoolUsage", "poolusages", "Namespaced", "What each repository had of a Pool on one day (UTC).")
+KINDS = (OF_QUEUE, OF_POOL)
+
+
+@dataclass(slots=True)
+class Tally:
+    """CPU is in core-hours, and memory in GiB-hours."""
+
+    jobs: int = 0
+    """Those that first started."""
+    cpu_hours_claimed: float = 0
+    cpu_hours_used: float = 0
+    memory_hours_claimed: float = 0
+    memory_hours_used: float = 0
+    wait_seconds: float = 0
+    longest_wait_seconds: float = 0
+
+    @property
+    def mean_wait_seconds(self) -> float | None:
+        return self.wait_seconds / self.jobs if self.jobs else None
+
+    def add(self, other: "Tally") -> None:
+        self.jobs += other.jobs
+        self.cpu_hours_claimed += other.cpu_hours_claimed
+        self.cpu_hours_used += other.cpu_hours_used
+        self.memory_hours_claimed += other.memory_hours_claimed
+        self.memory_hours_used += other.memory_hours_used
+        self.wait_seconds += other.wait_seconds
+        self.longest_wait_seconds = max(self.longest_wait_seconds, other.longest_wait_seconds)
+
+    def wire(self) -> dict[str, float]:
+        return {to_camel(name): round(value, 6) for name, value in asdict(self).items()}
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Self:
+        return cls(**{each.name: row.get(to_camel(each.name), 0) for each in fields(cls)})
+
+
+def day_of(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).date()
+
+
+def day_label(day: date) -> str:
+    """A number, which a label selector can compare."""
+    return f"{day:%Y%m%d}"
+
+
+def definition(kind: Kind) -> dict[str, Any]:
+    figures = {name: {"type": "integer" if name == "jobs" else "number", "minimum": 0} for name in Tally().wire()}
+    row = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}, **figures}}
+    schema = {
+        "type": "object",
+        "description": f"{kind.description} `qex usage` reads it. CPU is in core-hours, and memory in GiB-hours.",
+        "required": ["of", "day", "until", "rows"],
+        "properties": {
+            "of": {"type": "string"},
+            "day": {"type": "string", "format": "date"},
+            "until": {"type": "string", "format": "date-time", "description": "All before this has been counted."},
+            "rows": {"type": "array", "maxItems": MOST_ROWS, "items": row},
+        },
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{kind.plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": kind.scope,
+            "names": {"kind": kind.name, "plural": kind.plural, "singular": kind.name.lower()},
+            "versions": [{"name": VERSION, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
+        },
+    }

@@ -1,0 +1,90 @@
+"""`qex usage`."""
+
+import click
+
+from qex.api.usage import KEPT_DAYS
+from qex.cli import documents, options, wording
+from qex.cli.failures import bad_input
+from qex.cli.page import Page, Part
+from qex.cli.presence import warn_if_absent
+from qex.cli.session import Session, connected, note
+from qex.client import usage as records
+from qex.client.endpoints import POOLS, QUEUES
+from qex.client.usage import Entry
+from qex.kube.client import Raw
+
+_HEADINGS = ("JOBS", "SHARE", "CPU-H CLAIMED", "USED", "GIB-H CLAIMED", "USED", "MEAN WAIT", "LONGEST")
+
+
+@click.command()
+@click.option("--since", type=options.Duration(), default="7d", help="Counted in whole days (UTC). Default: 7d.")
+@options.queue("Only this Queue.")
+@click.option(
+    "--pool",
+    metavar="NAME",
+    callback=options.not_empty,
+    shell_complete=options.names_of("pools"),
+    help="This GitHub Pool's use, by repository.",
+)
+@click.option("--by-day", is_flag=True, help="A row for each day, in place of their sum.")
+@options.output()
+@connected
+async def usage(session: Session, since: float, queue: str | None, pool: str | None, by_day: bool) -> None:
+    """Show each team's jobs, the CPU and memory hours that it claimed and used, and how long its jobs waited.
+
+    A team is a namespace, unless the Queue's fairShare names a label. SHARE is of the CPU hours that all claimed.
+
+    \b
+      qex usage --since 30d
+      qex usage --pool linux
+    """
+    if queue and pool:
+        raise bad_input("Give --queue for its teams, or --pool for its repositories, and not both.")
+    first = records.first_day(since, session.now())
+    if pool:
+        entries = await records.of_repositories(session.kube, first, session.namespace, pool)
+    else:
+        entries = await records.of_teams(session.kube, first, queue)
+    if not entries and (name := pool or queue):
+        found = await session.require(POOLS if pool else QUEUES, "Pool" if pool else "Queue", name)
+        if pool and "github" not in found["spec"]:
+            raise bad_input(f"Pool {pool} serves no GitHub jobs. Its use counts for its team: leave out --pool.")
+    entries = entries if by_day else records.summed(entries)
+    names = ("pool", "repository") if pool else ("queue", "team")
+
+    if session.output:
+        documents.emit(session.output, {"since": str(first), "items": [_as_data(each, *names) for each in entries]})
+    elif entries:
+        page = Page()
+        page.table(map(_row, entries), [*map(str.upper, names), *["DAY"] * by_day, *_HEADINGS])
+        page.show()
+    if not session.output:
+        since_when = f"since {first} began (UTC)"
+        note(f"Counted {since_when}." if entries else f"Nothing is recorded {since_when}. A job shows within a minute.")
+    if since > KEPT_DAYS * 86400:
+        note(f"Only {KEPT_DAYS} days are kept.")
+    await warn_if_absent(session)
+
+
+def _hours(hours: float) -> str:
+    return f"{hours:,.{0 if hours >= 100 else 2}f}" if hours >= 0.005 else "<0.01" if hours else "-"
+
+
+def _row(entry: Entry) -> list[Part]:
+    tally = entry.tally
+    hours = tally.cpu_hours_claimed, tally.cpu_hours_used, tally.memory_hours_claimed, tally.memory_hours_used
+    waits = tally.mean_wait_seconds or 0, tally.longest_wait_seconds
+    return [
+        entry.of,
+        entry.name,
+        *[str(entry.day)] * bool(entry.day),
+        f"{tally.jobs:,}",
+        f"{entry.share:.0%}",
+        *map(_hours, hours),
+        *(wording.span(wait) if tally.jobs else "-" for wait in waits),
+    ]
+
+
+def _as_data(entry: Entry, of: str, name: str) -> Raw:
+    day = {"day": str(entry.day)} if entry.day else {}
+    return {of: entry.of, name: entry.name, **day, "share": round(entry.share, 4), **entry.tally.wire()}

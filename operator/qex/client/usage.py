@@ -1,0 +1,75 @@
+"""What teams had of the Queues, and repositories of the Pools, by day. It is up to five minutes behind."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from qex.api import usage
+from qex.api.names import API_VERSION
+from qex.api.usage import Tally
+from qex.kube.client import Endpoint, Kube, Raw
+
+_DAY = 86400
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    of: str
+    """The Queue or Pool."""
+    name: str
+    """The team or repository, or `usage.OTHERS` or `usage.NO_JOB`."""
+    day: date | None
+    """In UTC. None for a sum of days."""
+    tally: Tally
+    share: float
+    """Of the CPU hours that all claimed of that Queue or Pool in that time."""
+
+
+def first_day(since: float, now: float) -> date:
+    """Days are whole, so `7d` is today and the six before it."""
+    return usage.day_of(now - max(min(since, usage.KEPT_DAYS * _DAY) - _DAY, 0) if since >= _DAY else now - since)
+
+
+async def of_teams(kube: Kube, first: date, queue: str | None = None) -> list[Entry]:
+    """By Queue and day, the heaviest team first. A team with nothing on a day has no entry for it."""
+    return await _read(kube, usage.OF_QUEUE, None, first, queue)
+
+
+async def of_repositories(kube: Kube, first: date, namespace: str, pool: str | None = None) -> list[Entry]:
+    return await _read(kube, usage.OF_POOL, namespace, first, pool)
+
+
+def summed(entries: Iterable[Entry]) -> list[Entry]:
+    """Over the days."""
+    sums: defaultdict[str, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+    for entry in entries:
+        sums[entry.of][entry.name].add(entry.tally)
+    return [entry for of, rows in sums.items() for entry in _entries(of, None, rows)]
+
+
+def fair_shares(queue: Raw, teams: Iterable[str]) -> dict[str, float]:
+    """What each would get by its weight if just these were always busy. Empty for a Queue without `fairShare`."""
+    if (fair_share := (queue.get("spec") or {}).get("fairShare")) is None:
+        return {}
+    stated = {team["name"]: team.get("weight", 1) for team in fair_share.get("teams", ())}
+    weights = {team: stated.get(team, 1) for team in teams if team != usage.OTHERS}
+    return {team: weight / sum(weights.values()) for team, weight in weights.items()}
+
+
+async def _read(kube: Kube, kind: usage.Kind, namespace: str | None, first: date, of: str | None) -> list[Entry]:
+    selector = f"{usage.DAY_LABEL}>{int(usage.day_label(first)) - 1}" + (f",{usage.OF_LABEL}={of}" if of else "")
+    pages = await kube.items(Endpoint(API_VERSION, kind.plural).path(namespace), labelSelector=selector)
+    return [
+        entry
+        for page in sorted(pages, key=lambda page: (page["of"], page["day"]))
+        for entry in _entries(
+            page["of"], date.fromisoformat(page["day"]), {row["name"]: Tally.of(row) for row in page["rows"]}
+        )
+    ]
+
+
+def _entries(of: str, day: date | None, rows: dict[str, Tally]) -> list[Entry]:
+    total = sum(tally.cpu_hours_claimed for tally in rows.values())
+    entries = (Entry(of, name, day, tally, total and tally.cpu_hours_claimed / total) for name, tally in rows.items())
+    return sorted(entries, key=lambda entry: (-entry.share, entry.name))

@@ -1,0 +1,1 @@
+"""What each team, and each repository, has had: for `qex usage` and the metrics."""

@@ -1,0 +1,111 @@
+"""The pages of today and yesterday, as they are added to.
+
+A page is stored whole, with the time up to which it has counted. So a write may be repeated, and the next leader
+adds only what came after that time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from qex.api import usage
+from qex.api.durations import format_time, parse_time
+from qex.api.names import API_VERSION
+from qex.api.quantities import CPU, MEMORY, Resources
+from qex.api.usage import Tally
+from qex.kube.client import Raw
+
+_DAY = 86400
+_MILLICORE_SECONDS_AN_HOUR = 1000 * 3600
+_BYTE_SECONDS_AN_HOUR = 2**30 * 3600
+
+
+class Book(NamedTuple):
+    """Of a Queue or a Pool."""
+
+    kind: usage.Kind
+    namespace: str
+    name: str
+
+
+Account = tuple[Book, str]
+"""A book, and the team or repository."""
+PageKey = tuple[Book, date]
+
+
+@dataclass(slots=True)
+class _Page:
+    rows: dict[str, Tally] = field(default_factory=dict)
+    inherited_until: float = 0
+    """What an earlier leader has counted."""
+
+    def row(self, name: str) -> Tally:
+        """Whoever invents names crowds out only those lighter than they are."""
+        while name not in self.rows and len(self.rows) >= usage.MOST_ROWS:
+            lightest = min(self.rows.keys() - {usage.OTHERS}, key=lambda each: self.rows[each].cpu_hours_claimed)
+            self.rows.setdefault(usage.OTHERS, Tally()).add(self.rows.pop(lightest))
+        return self.rows.setdefault(name, Tally())
+
+
+def opening(now: float) -> float:
+    """Nothing before this is added to."""
+    return (now // _DAY - 1) * _DAY
+
+
+def first_kept_day(now: float) -> date:
+    return usage.day_of(now) - timedelta(days=usage.KEPT_DAYS - 1)
+
+
+class Books:
+    def __init__(self) -> None:
+        self._pages: dict[PageKey, _Page] = {}
+        self._changed: set[PageKey] = set()
+
+    def inherit(self, kind: usage.Kind, stored: Raw) -> None:
+        book = Book(kind, stored["metadata"].get("namespace", ""), stored["of"])
+        rows = {row["name"]: Tally.of(row) for row in stored["rows"]}
+        self._pages[book, date.fromisoformat(stored["day"])] = _Page(rows, parse_time(stored["until"]))
+
+    def add_time(self, account: Account, begin: float, end: float, claim: Resources, use: Resources) -> None:
+        book, name = account
+        begin = max(begin, opening(end))
+        while begin < end:
+            midnight, key = (begin // _DAY + 1) * _DAY, (book, usage.day_of(begin))
+            page = self._pages.setdefault(key, _Page())
+            if (seconds := min(end, midnight) - max(begin, page.inherited_until)) > 0:
+                row = page.row(name)
+                row.cpu_hours_claimed += seconds * claim.get(CPU, 0) / _MILLICORE_SECONDS_AN_HOUR
+                row.cpu_hours_used += seconds * use.get(CPU, 0) / _MILLICORE_SECONDS_AN_HOUR
+                row.memory_hours_claimed += seconds * claim.get(MEMORY, 0) / _BYTE_SECONDS_AN_HOUR
+                row.memory_hours_used += seconds * use.get(MEMORY, 0) / _BYTE_SECONDS_AN_HOUR
+                self._changed.add(key)
+            begin = midnight
+
+    def add_job(self, account: Account, at: float, wait: float) -> None:
+        book, name = account
+        page = self._pages.setdefault(key := (book, usage.day_of(at)), _Page())
+        if at > page.inherited_until:
+            page.row(name).add(Tally(jobs=1, wait_seconds=wait, longest_wait_seconds=wait))
+            self._changed.add(key)
+
+    def take_changed(self, now: float) -> Iterator[tuple[usage.Kind, Raw]]:
+        """The objects to store. All up to `now` must have been added."""
+        changed, self._changed = self._changed, set()
+        for book, day in sorted(changed):
+            if day >= usage.day_of(opening(now)):
+                yield book.kind, _as_object(book, day, self._pages[book, day], now)
+        self._pages = {key: page for key, page in self._pages.items() if key[1] >= usage.day_of(opening(now))}
+
+
+def _as_object(book: Book, day: date, page: _Page, now: float) -> Raw:
+    labels = {usage.OF_LABEL: book.name, usage.DAY_LABEL: usage.day_label(day)}
+    return {
+        "apiVersion": API_VERSION,
+        "kind": book.kind.name,
+        "metadata": {"name": f"{book.name}.{day}", "namespace": book.namespace, "labels": labels},
+        "of": book.name,
+        "day": str(day),
+        "until": format_time(max(now + 0.0005, page.inherited_until), exact=True),
+        "rows": [{"name": name, **row.wire()} for name, row in sorted(page.rows.items())],
+    }

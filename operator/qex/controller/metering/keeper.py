@@ -1,0 +1,110 @@
+"""Loads the books, stores them now and then, and deletes old pages. No job waits for any of it."""
+
+import asyncio
+import logging
+import time
+from datetime import date
+from functools import partial
+
+from qex.api import usage
+from qex.api.job import Job
+from qex.api.names import API_VERSION
+from qex.controller.installation import patiently
+from qex.controller.metering import books
+from qex.controller.metering.books import Books
+from qex.controller.metering.meter import Meter
+from qex.controller.store import Store
+from qex.controller.writes.queue import Lane, WriteQueue
+from qex.controller.writes.requests import Request, Steps
+from qex.kube.client import APPLY_PATCH, ApiError, Endpoint, Kube, Raw
+from qex.planner.plan import Pass
+from qex.planner.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+_EVERY = 30
+_UNEVENTFUL_EVERY = 300
+
+
+class Bookkeeper:
+    def __init__(self, kube: Kube, store: Store, queue: WriteQueue) -> None:
+        self._books = Books()
+        self.meter = Meter(self._books)
+        self._kube = kube
+        self._store = store
+        self._queue = queue
+        self._loaded = False
+        self._snapshot: Snapshot | None = None
+        """Once it meters. Its maps are live views."""
+        self._saved_at = 0.0
+
+    async def run(self) -> None:
+        await patiently("read the records of usage", self._load)
+        self._store.changed()
+        swept_on = None
+        while True:
+            if (first := books.first_kept_day(time.time())) != swept_on:
+                await self._sweep(swept_on := first)
+            await asyncio.sleep(_EVERY)
+            if self.meter.eventful or time.time() - self._saved_at >= _UNEVENTFUL_EVERY:
+                self.save()
+
+    def follow(self, done: Pass) -> None:
+        """After the pass's plan has been accepted."""
+        if self._loaded:
+            view, is_first = done.view, self._snapshot is None
+            self._snapshot = view.snapshot
+            self.meter.follow(view.snapshot, done.ledger.allocations, view.active_jobs(), view.now)
+            if is_first:
+                self.meter.recover(view.snapshot, self._store.jobs.mirror.objects, view.now)
+
+    def count(self, before: Job, after: Job) -> None:
+        """Notes a change of status that has been stored."""
+        if self._snapshot and after.status.started_at and not before.status.started_at:
+            self.meter.note_start(self._snapshot, after, time.time())
+
+    def save(self) -> None:
+        now = self._saved_at = time.time()
+        self.meter.catch_up(now)
+        for kind, page in self._books.take_changed(now):
+            namespace, name = page["metadata"]["namespace"], page["metadata"]["name"]
+            path = Endpoint(API_VERSION, kind.plural).path(namespace, name)
+            self._queue.add(path, namespace, Lane.HISTORY, partial(_write, path, page), delay=0)
+
+    async def _load(self) -> None:
+        since = usage.day_label(usage.day_of(books.opening(time.time()) - 1))
+        for kind in usage.KINDS:
+            for page in await self._pages(kind, f">{since}"):
+                self._books.inherit(kind, page)
+        self._loaded = True
+
+    async def _sweep(self, first: date) -> None:
+        for kind in usage.KINDS:
+            try:
+                for page in await self._pages(kind, f"<{usage.day_label(first)}"):
+                    meta = page["metadata"]
+                    path = Endpoint(API_VERSION, kind.plural).path(meta.get("namespace"), meta["name"])
+                    self._queue.add(path, meta.get("namespace", ""), Lane.HISTORY, partial(_delete, path))
+            except ApiError as error:
+                log.warning("Old %s stay for another day: %s", kind.plural, error)
+
+    async def _pages(self, kind: usage.Kind, days: str) -> list[Raw]:
+        return await self._kube.items(Endpoint(API_VERSION, kind.plural).path(), labelSelector=usage.DAY_LABEL + days)
+
+
+def _write(path: str, page: Raw) -> Steps:
+    return _unless_refused(Request("PATCH", path, page, {"fieldManager": "qex", "force": "true"}, APPLY_PATCH))
+
+
+def _delete(path: str) -> Steps:
+    return _unless_refused(Request("DELETE", path))
+
+
+def _unless_refused(request: Request) -> Steps:
+    """The namespace may be gone. If not, the page's next change brings all of it again."""
+    try:
+        yield request
+    except ApiError as error:
+        if error.transient:
+            raise
+        log.warning("A record of usage was refused: %s", error)
