@@ -685,10 +685,6 @@ spec:
                   order:
                     description: With `submitted`, that job's place in the order, which this one takes.
                     type: integer
-                  maxParallel:
-                    maximum: 2147483647
-                    minimum: 0
-                    type: integer
                 required:
                 - job
                 - token
