@@ -86,7 +86,18 @@ subjects:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, list]
-# A Profile's caches.
+# The last lines of failed Pods.
+- apiGroups: [qex.dev]
+  resources: [logtails]
+  verbs: [get, create]
+# Whether a run's workspace can be made, and which nodes can mount it.
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [persistentvolumes]
+  verbs: [list, watch]
+# A Profile's caches, and runs' workspaces.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [get, list, create, delete]

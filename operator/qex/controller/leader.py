@@ -34,6 +34,7 @@ from qex.controller.store import Store
 from qex.controller.switching import Switches
 from qex.controller.usage import Sampler
 from qex.controller.watches import Watches
+from qex.controller.workspaces import WorkspaceSweeper
 from qex.controller.writes.writer import Writer
 from qex.github.service import GitHub
 from qex.kube.client import Kube
@@ -110,7 +111,7 @@ class Leader:
             async with asyncio.TaskGroup() as tasks:
                 services = self._services = self._assemble(identity, Path(scratch), tasks)
                 backends = services.backends.values()
-                sweeper = CacheSweeper(store, backends)
+                sweepers = CacheSweeper(store, backends), WorkspaceSweeper(store, backends)
                 mirrors = [*store.mirrors, *services.registry.mirrors]
                 mirrors += (mirror for backend in backends for mirror in backend.mirrors)
                 for mirror in mirrors:
@@ -132,7 +133,8 @@ class Leader:
                     await backend.listed()
 
                 services.prober.sweep()
-                tasks.create_task(sweeper.run())
+                for sweeper in sweepers:
+                    tasks.create_task(sweeper.run())
                 tasks.create_task(self._bookkeeper.run())
                 tasks.create_task(self._sender.run())
                 for sampler in services.samplers.values():
