@@ -15,7 +15,7 @@ LAST_JOBS = {
     "release-hold.yaml": "app",
     "bypass.yaml": "small-3",
 }
-SUBMITTED = {"nightly.yaml"}
+SUBMITTED = {"ci.yaml", "nightly.yaml"}
 """These are for `qex submit -f`, and have tests of their own."""
 
 

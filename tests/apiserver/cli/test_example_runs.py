@@ -1,8 +1,11 @@
 """The examples that `qex submit -f` runs."""
 
+import sysconfig
+
 import pytest
 
 from support.cluster import ROOT
+from support.python_project import python_project
 
 pytestmark = pytest.mark.usefixtures("operator")
 
@@ -17,3 +20,27 @@ def test_the_cron_jobs_command_works_with_its_role(qex, space, cluster, tmp_path
     run = qex(*words.replace("/etc/nightly", str(tmp_path)).split(), "--queue", space.queue_name, env=account).stdout
     assert qex("runs", "-l", "trigger=nightly", "-o", "name").stdout == run
     assert qex("logs", run.strip()).stdout == "testing main\n"
+
+
+def test_the_ci_fails_in_one_shard_is_rerun_and_publishes_once_approved(qex, space, tmp_path):
+    commit, shelf = python_project(tmp_path / "repo"), tmp_path / "shelf"
+    params = (f"--param=repo={tmp_path / 'repo'}", "--param=branch=main", f"--param=commit={commit}")
+    # There is no index here, so pip finds the tools among this environment's.
+    offline = {"PYTHONPATH": sysconfig.get_path("purelib"), "PIP_NO_INDEX": 1, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
+    env = [f"--env={name}={value}" for name, value in (offline | {"SHELF": shelf}).items()]
+    queue = space.queue(budget={"cpu": 1, "memory": "2Gi"}, machine={"maxPressure": 100, "reserveMemory": 0})
+    flags = ("--wait", "--queue", queue, "-f", ROOT / "examples/ci.yaml")
+    failed = qex("submit", *flags, *params, *env, code=1, timeout=240)
+    run = failed.stdout.strip()
+    assert "| FAILED tests/test_shelf.py" in failed.stderr
+    token = run.rpartition("-")[2]
+    assert qex("logs", f"test-{token}").stdout.count("1 passed") == 3
+
+    shelf.mkdir()
+    qex("rerun", "--failed", run)
+    space.wait(f"publish-{token}-r2", reason="Approval")
+    assert qex.json("status", run)["state"] == "AwaitingApproval"
+    assert len([job for job in space.list("QexJob") if job["metadata"]["name"].startswith(f"test-{token}-r2-")]) == 1
+    assert "is approved by" in qex("approve", run).stdout
+    qex("wait", run)
+    assert [path.name for path in shelf.iterdir()] == ["greet-1.2.0-py2.py3-none-any.whl"]

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -69,3 +70,50 @@ def test_on_a_terminal_a_run_is_drawn_in_place(qex, space, tmp_path):
             seen += chunk
     assert submit.wait() == 1
     assert seen.index(b"\x1b[2K") < seen.rindex(b"2/2 jobs ended") < seen.index(b"| oops")
+
+
+def test_an_overtaken_run_is_superseded_and_is_rerun_only_by_force(qex, space, tmp_path):
+    branch = f"$(touch {tmp_path}/x); \"'"
+    text = file_of(
+        ship={"script": 'echo "$QEX_PARAM_BRANCH"', "approval": {}, "supersede": {"group": "${{ params.branch }}"}},
+        never={"script": "exit 1", "needs": ["ship"], "when": {"job": "ship", "key": "go", "equals": "yes"}},
+    )
+    old, new = (qex.submit("-f", "-", "--param", f"branch={branch}", input=text).stdout.strip() for _ in range(2))
+    assert new in qex("wait", old, code=122).stderr
+    assert "it is Superseded" in qex("approve", old, code=2).stderr
+    qex("approve", new)
+    assert "Skipped" in qex("wait", new).stderr
+    assert qex("logs", "ship-" + new[-6:]).stdout == f"{branch}\n" and not (tmp_path / "x").exists()
+
+    assert "--force" in qex("rerun", old, code=2).stderr
+    qex("rerun", "--force", old)
+    qex("approve", old)
+    qex("wait", old)
+
+
+def test_the_logs_of_a_matrix_are_followed_from_before_its_jobs_exist(qex, space):
+    space.job("grid", script='echo "shard $QEX_MATRIX_N"', matrix={"values": {"n": [1, 2]}}, needs=["gate"])
+    following = qex.start("logs", "-f", "grid")
+    assert "Waiting for grid" in following.stderr.readline()
+    space.job("gate")
+    lines = sorted(following.communicate(timeout=60)[0].splitlines())
+    assert [line.partition("] ")[2] for line in lines] == ["shard 1", "shard 2"] and following.returncode == 0
+
+
+def test_an_earlier_attempts_log_can_be_read(qex, space, tmp_path):
+    space.job("flaky", script=f"echo x >> {tmp_path}/tries; wc -l < {tmp_path}/tries; exit 1", retries=1)
+    space.wait("flaky", phase="Failed")
+    assert [qex("logs", "flaky", *flags).stdout.strip() for flags in (["--attempt", "1"], [])] == ["1", "2"]
+    assert "Choose from: 1, 2" in qex("logs", "flaky", "--attempt", "3", code=127).stderr
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({"matrix": {"values": {"a": list(range(17)), "b": list(range(17))}}}, "job b is not valid: matrix: .* 256"),
+        ({"matrix": {"values": {"v": ["a"]}}, "image": "${{ matrix.w }}"}, "job b is not valid: image"),
+    ],
+)
+def test_a_mistaken_matrix_creates_nothing(qex, space, spec, words):
+    refusal = qex.submit("-f", "-", input=file_of(a={"script": ":"}, b={"script": ":"} | spec), code=2).stderr
+    assert re.search(words, refusal) and space.list("QexJob") == []
