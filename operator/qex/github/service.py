@@ -229,7 +229,9 @@ class GitHub:
                 fence=self._fence,
             )
             self._start(source, source.listener.run())
-        source.listener.scale_set.connection.use(source.client)
+        if (connection := source.listener.scale_set.connection).client is not source.client:
+            connection.use(source.client)
+            source.listener.retry_now()
         source.pass_on_orders()
 
     def _claim(self, source: Source, set_id: int) -> None:
@@ -250,6 +252,8 @@ class GitHub:
         scale_set = (source.set_name, source.group) if source.set_name else None
         try:
             await self._read_secret(source)
+            if source.listener:
+                source.listener.retry_now()
             check = Check(self._web, source.scope, scale_set, partial(self._sign_in, source), lambda: source.view)
             steps = await check.run()
         except Exception as error:

@@ -5,6 +5,8 @@ with StandIn() as github:                      # or StandIn(NODE_ADDRESS), for r
     source = github.source(app)                # a Pool's spec.github; its Secret holds github.token
     job = app.queue_job(["self-hosted", "small"], script="echo hello")
     eventually(lambda: job.conclusion == "success")
+
+For a scale set, take `github.scale_set_source()`. `github.actions` has the sets, and `behave` changes its `Habits`.
 """
 
 from support.github.server import RUNNER_COMMAND, Quota, StandIn

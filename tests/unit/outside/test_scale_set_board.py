@@ -29,7 +29,7 @@ class Story:
 
     def __init__(self, stored=()):
         self.now, self.stored, self.ended = 1000, list(stored), {}
-        self.runners = {"alive": (), "busy": (), "idle_since": math.inf}
+        self.runners = {"listening": True, "alive": (), "busy": (), "idle_since": math.inf}
         self.board = Board(GitHubJob(api_url="https://api.github.example", pool="small"), "https://github.example")
         self.board.recall(self.stored, self.now)
 
@@ -130,6 +130,15 @@ def test_a_job_whose_end_was_not_heard_is_given_up_on_a_second_sign_and_is_no_su
     assert len(story.wait(DOUBT_TIME - 1)) == 1
     assert (story.wait(1), story.ended) == ({}, {"a": UNHEARD, "b": UNHEARD})
     assert story.hear(started("a")) == {"a": "in_progress"}
+
+
+def test_no_job_is_given_up_while_its_messages_may_be_waiting_for_a_session():
+    story = Story()
+    story.runners |= {"listening": False, "idle_since": 0}
+    story.hear(assigned("a"), started("b"), count=0)
+    assert len(story.wait(10 * DOUBT_TIME)) == 2
+    story.runners["listening"] = True
+    assert len(story.wait(DOUBT_TIME - 1)) == 2
 
 
 def test_a_runner_that_gets_none_of_the_waiting_jobs_counts_as_offline():

@@ -117,8 +117,9 @@ class _Checker:
             "timeout": "2m",
             "ttlAfterFinished": "10m",
         }
+        manifest = {"apiVersion": API_VERSION, "kind": Job.kind, "metadata": {"name": name}, "spec": spec}
         try:
-            await kube.create(JOBS.path(pool.namespace), {"metadata": {"name": name}, "spec": spec})
+            await kube.create(JOBS.path(pool.namespace), manifest)
             while True:
                 job = read(Job, await kube.get(JOBS.path(pool.namespace, name)))
                 if job.status.phase in FINAL or job.status.reason in _HOPELESS:

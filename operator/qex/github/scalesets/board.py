@@ -8,6 +8,7 @@ from qex.api.job import GitHubJob
 from qex.github.scalesets.messages import Entry, Kind, Statistics
 from qex.planner.outside import UNHEARD, WITHDRAWN, WorkflowJob
 
+UNNAMED = "a job that GitHub counts, but has not named"
 NAMING_TIME = 2
 """A count may run ahead of the messages that name its jobs."""
 DOUBT_TIME = 60
@@ -38,6 +39,7 @@ class Board:
         self._told = 0
         """How many jobs the queue last counted."""
         self._doubted_since = math.inf
+        self._listening_since = math.inf
         self._unnamed = 0
         self._more_unnamed_since = math.inf
 
@@ -82,9 +84,12 @@ class Board:
         waiting = statistics.assigned > statistics.running
         self.waiting_since = min(self.waiting_since, now) if waiting else math.inf
 
-    def review(self, now: float, *, alive: Collection[str], busy: Collection[str], idle_since: float) -> None:
+    def review(
+        self, now: float, *, listening: bool, alive: Collection[str], busy: Collection[str], idle_since: float
+    ) -> None:
         """Draws the conclusions that take time. `idle_since` is of the runner that has waited longest for a job."""
         self._cards = {key: card for key, card in self._cards.items() if not self._is_stale(key, card, now)}
+        self._listening_since = min(self._listening_since, now) if listening else math.inf
         for card in self._cards.values():
             runnerless = card.job.runner and card.job.runner not in alive
             card.runnerless_since = min(card.runnerless_since, now) if runnerless else math.inf
@@ -109,7 +114,9 @@ class Board:
             if card.job.status != "completed" or not self._is_recorded(key, card)
         ]
         numbers = range(1, min(self._unnamed, most_unnamed) + 1)
-        return shown + [WorkflowJob(self._blank.but(unnamed=number), (), "queued", 0) for number in numbers]
+        return shown + [
+            WorkflowJob(self._blank.but(unnamed=number, name=UNNAMED), (), "queued", 0) for number in numbers
+        ]
 
     @property
     def _demand(self) -> int:
@@ -138,6 +145,8 @@ class Board:
                 card for card in unfinished if card.job.status == "queued" and now >= card.job.created_at + DOUBT_TIME
             ]
             self._told = counted
+        if now < self._listening_since + DOUBT_TIME:
+            return  # their messages may be waiting for a session
         for card in lost[: max(len(unfinished) - counted, 0)]:
             card.job = replace(card.job, status="completed", conclusion=UNHEARD)
             self._told = max(self._told - 1, counted)

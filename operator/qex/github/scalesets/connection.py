@@ -84,13 +84,12 @@ class Connection:
     def __init__(self, web: Web, client: Client, scope: Scope) -> None:
         self.scope = scope
         self._web = web
-        self._client = client
+        self.client = client
         self._grant: _Grant | None = None
         self._renewing = asyncio.Lock()
 
     def use(self, client: Client) -> None:
-        if client is not self._client:
-            self._client, self._grant = client, None
+        self.client, self._grant = client, None
 
     async def call(self, method: str, path: str, data: Any = None, **query: str | int) -> Reply:
         """With the administrator's token, which is renewed once if it is refused."""
@@ -122,11 +121,11 @@ class Connection:
     async def registration_token(self) -> str:
         """To be given one shows that the credential may manage the scope's runners."""
         kind, name = self.scope.kind, self.scope.name
-        if kind == "enterprises" and isinstance(self._client.credentials, App):
+        if kind == "enterprises" and isinstance(self.client.credentials, App):
             raise GitHubError(f"a GitHub App cannot manage an enterprise's runners: use {_RIGHTS[kind]}", 403)
         try:
             path = f"/{kind}/{name}/actions/runners/registration-token"
-            return await self._client.post(path, None, lambda grant: str(grant["token"]))
+            return await self.client.post(path, None, lambda grant: str(grant["token"]))
         except GitHubError as error:
             if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
                 raise
@@ -138,7 +137,7 @@ class Connection:
             if self._grant is None or time.time() > self._grant.expires_at - _TOKEN_MARGIN:
                 wanted = {"url": self.scope.page, "runner_event": "register"}
                 login = f"RemoteAuth {await self.registration_token()}"
-                self._grant = await self._client.post("/actions/runner-registration", wanted, _grant, login)
+                self._grant = await self.client.post("/actions/runner-registration", wanted, _grant, login)
             return self._grant
 
 

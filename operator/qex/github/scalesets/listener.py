@@ -82,7 +82,7 @@ class Listener:
         self._problems: dict[str, str] = {}
         self._labelled: frozenset[str] | None = None
         self._locating = asyncio.Lock()
-        self._wake, self._capacity_changed = asyncio.Event(), asyncio.Event()
+        self._wake, self._retry, self._capacity_changed = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._asked = False
         self._looked_at: float | None = None
         self._counted_at = self._heard_at = -math.inf
@@ -98,7 +98,13 @@ class Listener:
             self._capacity_changed.set()
         if (orders.labels, orders.remove) != (before.labels, before.remove):
             self._wake.set()
+            self.retry_now()
         self._publish()
+
+    def retry_now(self) -> None:
+        """Cuts the pauses after a failure short."""
+        self._retry.set()
+        self._retry = asyncio.Event()
 
     def poll_soon(self) -> None:
         self._asked = True
@@ -141,7 +147,8 @@ class Listener:
             except Exception as error:
                 self._problems[what] = self._explain(error)
                 self._publish()
-                await asyncio.sleep(max(min(self._tick * 2**failures, _LONGEST_BACKOFF), retry_after(error)))
+                await asyncio.sleep(retry_after(error))
+                await _wait(self._retry, min(self._tick * 2**failures, _LONGEST_BACKOFF))
                 failures = min(failures + 1, 10)
             else:
                 failures = 0
@@ -163,7 +170,14 @@ class Listener:
 
     def _publish(self) -> None:
         now, board, roster, found = time.time(), self._board, self._roster, self.found
-        board.review(now, alive=roster.alive, busy=roster.busy, idle_since=roster.idle_since)
+        listening = self._session is not None and self._session is self._proven
+        board.review(
+            now,
+            listening=listening and not self._problems,
+            alive=roster.alive,
+            busy=roster.busy,
+            idle_since=roster.idle_since,
+        )
         jobs = board.jobs(MOST_UNNAMED)
         working = {job.runner for job in jobs if job.runner and job.status == "in_progress"}
         for name in working:
@@ -179,7 +193,7 @@ class Listener:
                 id=found.id if found else None,
                 capacity=self._orders.capacity,
                 missing_labels=missing,
-                listening=self._session is not None and self._session is self._proven,
+                listening=listening,
                 removed=self._removed,
             ),
         )
@@ -322,9 +336,7 @@ class Listener:
         self._mended("tending")
         if asked:
             self._changed()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._tick):
-                await self._wake.wait()
+        await _wait(self._wake, self._tick)
 
     async def _count(self, found: Found, began: float) -> None:
         fresh = await self.scale_set.read(found.id)
@@ -344,3 +356,9 @@ class Listener:
         self._removable_since = min(self._removable_since, now) if removable else math.inf
         never_reached = self.found is None and "tending" in self._problems
         return now >= self._removable_since + (0 if never_reached else _REMOVAL_TIME)
+
+
+async def _wait(event: asyncio.Event, at_most: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(at_most):
+            await event.wait()

@@ -9,7 +9,7 @@ from qex.api.base import Meta
 from qex.api.hosted_labels import is_hosted
 from qex.api.job import GitHubJob, Job, JobSpec, digest
 from qex.api.pool import GitHubSource, Pool
-from qex.api.reasons import Phase, Reason
+from qex.api.reasons import FINAL, Phase, Reason
 from qex.api.text import one_line
 from qex.planner import timing, topics
 from qex.planner.capacity.catalog import Catalog
@@ -30,6 +30,9 @@ from qex.planner.view import View
 from qex.planner.waits import Wait
 
 EXPIRES = False
+_MOVED = endings.Outcome(
+    Phase.CANCELLED, Reason.NO_POOL, "A Pool in another namespace serves it, so it is shown there."
+)
 
 Repository = tuple[str, str]
 
@@ -96,6 +99,8 @@ def _add_new_jobs(view: View, repository: Repository, pools: list[Pool]) -> Deci
         if existing is None:
             yield Create(job_for(view, name, job, pool or pools[0]))
         elif job.status == "queued" and pool and _is_misplaced(existing, pool):
+            if existing.status.phase not in FINAL:  # only a finished job is deleted
+                yield finish(view, existing, _MOVED)
             yield Delete(existing, (existing,))
 
 

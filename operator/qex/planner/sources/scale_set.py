@@ -8,7 +8,7 @@ from qex.api.reasons import Phase, Reason
 from qex.planner import topics
 from qex.planner.capacity.catalog import Catalog
 from qex.planner.capacity.request import Request
-from qex.planner.decisions import Create, Delete
+from qex.planner.decisions import Create, Discard
 from qex.planner.history import Past
 from qex.planner.outside import UNHEARD, WITHDRAWN, WorkflowJob
 from qex.planner.pools.runners import polled
@@ -55,7 +55,7 @@ def discover(view: View) -> Decisions:
                 if existing is None:
                     yield Create(github.job_for(view, name, seen, pool))
                 elif _has_come_back(existing, seen):
-                    yield Delete(existing, (existing,))
+                    yield Discard(existing)
 
 
 def _has_come_back(job: Job, seen: WorkflowJob) -> bool:
@@ -67,10 +67,11 @@ def review(view: View, job: Job) -> Decisions:
     ref, pool = job.spec.github, _pool_of(view, job)
     assert ref is not None
     yield Watch(topics.github(job.namespace))
-    seen = polled(view, pool).jobs.get(ref.id)
+    heard = polled(view, pool)
+    seen = heard.jobs.get(ref.id)
     if ref.unnamed:
-        if seen is None:  # it has no result to keep
-            yield Delete(job, (job,))
+        if pool is None or (heard.polled_at and seen is None):
+            yield Discard(job)  # it has no result to keep
     elif pool is None:
         yield finish(view, job, endings.unserved(f"the scale set of Pool {ref.pool}"))
     elif seen and (words := _WITHOUT_RESULT.get(seen.conclusion or "")):
