@@ -16,10 +16,6 @@ from qex.planner.waits import Wait
 from qex.planner.waits.references import OperatorFault
 
 
-def fault_of(error: Exception) -> OperatorFault:
-    return OperatorFault(one_line(f"{type(error).__name__}: {error}"))
-
-
 class Draft:
     def __init__(self, view: View, plan: Plan) -> None:
         self._view = view
@@ -41,9 +37,12 @@ class Draft:
         except Exception as error:
             if subject is None:
                 raise
-            self._plan.failures.append((subject, error))
-            return fault_of(error)
+            return self.fail(subject, error)
         return None
+
+    def fail(self, subject: Resource, error: Exception) -> OperatorFault:
+        self._plan.failures.append((subject, error))
+        return OperatorFault(one_line(f"{type(error).__name__}: {error}"))
 
     def wake_at(self, at: float | None) -> None:
         self._plan.wake_at = self._sooner(self._plan.wake_at, at)

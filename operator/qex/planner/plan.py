@@ -1,20 +1,18 @@
-"""One pass."""
+"""One pass. `Pass.run` is the list of its steps."""
 
 from collections.abc import Collection, Iterable
 
 from qex.api.base import Key
-from qex.api.reasons import WAITING
 from qex.planner import review, sources, topics
 from qex.planner.capacity.catalog import Catalog
 from qex.planner.capacity.ledger import Ledger
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Plan
-from qex.planner.draft import Draft, fault_of
+from qex.planner.draft import Draft
+from qex.planner.explain import Explainer
 from qex.planner.forecast import front as forecast
 from qex.planner.forecast.play import Play
-from qex.planner.gates import cycles
 from qex.planner.index.index import Review
-from qex.planner.index.lines import JobLine
 from qex.planner.index.updates import Changes, Tracker
 from qex.planner.lifecycle import tidying, usage
 from qex.planner.pools import backoff, caches, health, runners, warmth
@@ -22,20 +20,15 @@ from qex.planner.pools import sizing as runner_sizing
 from qex.planner.releases import targets
 from qex.planner.reports import demand, pools, queues
 from qex.planner.reports import targets as target_reports
-from qex.planner.scheduling import explaining, front, occupancy, orders, starts
+from qex.planner.requests import Requests
+from qex.planner.scheduling import front, occupancy, orders, starts
 from qex.planner.scheduling.order import Contender
 from qex.planner.scheduling.scheduler import Schedule, Scheduler
-from qex.planner.scheduling.walk import Waits, Walk
+from qex.planner.scheduling.walk import Walk
 from qex.planner.snapshot import Snapshot
 from qex.planner.status import pauses
-from qex.planner.steps import WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
-from qex.planner.workloads import Role, Workload
-
-# So that ten thousand new reasons or expiries cannot hold up a start. The next pass does more.
-_MOST_EXPLAINED = 200
-_MOST_EXAMINED = 1000
+from qex.planner.workloads import Workload
 
 
 class Planner:
@@ -88,7 +81,8 @@ class Pass:
         self._draft = Draft(view, decided)
         self._ended = ended
         self._estimates = estimates
-        self._faults: dict[JobLine, Wait] = {}
+        self._requests = Requests(view, catalog, self._draft)
+        self._explainer = Explainer(view, self._draft, decided, self._requests)
 
     def run(self) -> Plan:
         standings = front.standings(self.view)  # before any job that passed another is seen to have ended
@@ -117,9 +111,7 @@ class Pass:
         view, apply = self.view, self._draft.apply
         for job in view.active_jobs():
             if view.is_stored(job.key):
-                request = self._request(JobLine(sources.likeness(view, job), job))
-                known = request if isinstance(request, Request) else None
-                apply(sources.of(job).advance(view, job, known), subject=job)
+                apply(sources.of(job).advance(view, job, self._requests.of_active(job)), subject=job)
         self._draft.update_index()
         for source in sources.ALL:
             apply(source.discover(view))
@@ -130,15 +122,7 @@ class Pass:
 
     def review_jobs(self) -> None:
         """Each job that has changed, or has been woken, goes through its gates, until that wakes no other."""
-        view, index = self.view, self.view.index
-        self._draft.update_index()
-        while index.unreviewed:
-            self._draft.apply(cycles.fail(view, sorted(index.unreviewed)))
-            self._draft.update_index()
-            entries = filter(None, map(index.entries.get, index.unreviewed))
-            index.unreviewed = set()
-            for entry in sorted(entries, key=lambda each: (each.job.status.phase is None, each.place)):
-                self._review(entry.job.key)
+        review.changed_jobs(self.view, self._draft)
 
     def count_room(self) -> None:
         """The ledger, and the runners that should be in it no longer."""
@@ -147,17 +131,13 @@ class Pass:
         for runner in view.workloads:
             if runner.ending:
                 apply(health.bury(view, runner, runner.ending), subject=runners.pool_of(view, runner))
-        for held in list(self.ledger.allocations):
-            is_handed_over = held.job and held.job.status.admission
-            if held.workload and held.workload.tag.role is Role.RUNNER and not (is_handed_over or held.leaving):
-                apply(
-                    health.review(view, self.catalog, held, held.workload), subject=runners.pool_of(view, held.workload)
-                )
+        for held, runner in runners.in_ledger(self.ledger):
+            apply(health.review(view, self.catalog, held, runner), subject=runners.pool_of(view, runner))
         apply(health.forget_the_gone(view))
 
     def give_out_room(self, standings: front.Standings) -> Schedule:
         """In order. Each job that is given room is started by its source."""
-        view, apply, requests = self.view, self._draft.apply, self._requests()
+        view, apply, requests = self.view, self._draft.apply, self._requests.of_all_lines()
         known = {line: request for line, request in requests.items() if isinstance(request, Request)}
         as_runner = runner_sizing.of_runners(self.catalog, known.values())
         contenders = [Contender(line, as_runner.get(request, request), line.ready) for line, request in known.items()]
@@ -170,26 +150,17 @@ class Pass:
                 self._plan.more = True
         apply(starts.make_way(view, schedule))
         apply(starts.record(view, schedule))
-        self._file_waits(requests, waits)
+        self._explainer.file(requests, waits)
         return schedule
 
     def estimate_starts(self, schedule: Schedule) -> None:
-        self.review_jobs()
+        self.review_jobs()  # those that the walk has changed
         if self._estimates:
             self._draft.apply(forecast.refresh(self.view, self.catalog, busy=bool(schedule.turns)))
 
     def explain_waits(self) -> None:
         """Only a job that could not start can expire. What needed it is skipped in the same pass."""
-        index, plan = self.view.index, self._plan
-        later = [key for key in list(plan.updates) if not self._explain(key)]  # these are written anyway
-        most = len(plan.updates) + _MOST_EXPLAINED
-        for _ in range(min(len(index.unexplained), _MOST_EXAMINED)):
-            if len(plan.explanations) + len(plan.updates) >= most:
-                break
-            key, _ = index.unexplained.popitem()
-            if key not in plan.updates and not self._explain(key):
-                later.append(key)
-        index.explain_again(later)
+        self._explainer.explain()
         self.review_jobs()
 
     def use_spare_room(self, schedule: Schedule) -> None:
@@ -204,7 +175,7 @@ class Pass:
 
     def report(self, schedule: Schedule) -> None:
         view, apply, ledger = self.view, self._draft.apply, self.ledger
-        queued = demand.count(self._requests())
+        queued = demand.count(self._requests.of_all_lines())
         for queue in view.snapshot.queues.values():
             apply(queues.report(view, ledger, view.current(queue), schedule.fronts[queue.name], queued), subject=queue)
         for pool in view.snapshot.pools.values():
@@ -222,56 +193,3 @@ class Pass:
         self._plan.probes = targets.wishes(self.view)
         self._plan.more |= bool(index.unexplained or index.woken)
         return self._plan
-
-    def _file_waits(self, requests: dict[JobLine, Request | Wait], waits: Waits) -> None:
-        view = self.view
-        for line, job, error in waits.failures:
-            self._plan.failures.append((job, error))
-            waits.rest[line] = fault_of(error)
-        for line, request in requests.items():
-            line.wait = request if isinstance(request, Wait) else waits.rest.get(line)
-            shared = explaining.shared_wait(view, line, request) if line.gated else None
-            view.index.set_terms(line, *explaining.terms(view, line, request, shared))
-            for wait in filter(None, (line.wait, shared)):
-                self._draft.wake_at(wait.until)
-        view.index.set_front(waits.front)
-        self._draft.apply(WakeAt(wait.until) for wait in waits.front.values())
-
-    def _review(self, key: Key) -> None:
-        view, result = self.view, Review()
-        job = view.job(key)
-        assert job is not None
-        phase = job.status.phase
-        for step in review.STEPS[phase]:
-            result.wait = self._draft.collect(step(view, job), result, job) or result.wait
-            job = view.latest(job)
-            if result.wait or job.status.phase is not phase:
-                break
-        self._draft.file(key, result, sources.likeness(view, job) if job.status.phase in WAITING else None)
-
-    def _explain(self, key: Key) -> bool:
-        """False if that must be left to the next pass."""
-        view, entry, job = self.view, self.view.index.entries.get(key), self.view.job(key)
-        if not (entry and job and entry.line is not None) or (
-            key in view.snapshot.writing and key not in self._plan.updates
-        ):
-            return True
-        request = self._request(entry.line)
-        if (wait := explaining.wait_of(view, job, entry.line, request)) is None:
-            return False
-        result = Review()
-        self._draft.collect(
-            explaining.explain(view, job, request if isinstance(request, Request) else None, wait), result, job
-        )
-        view.index.expiries.set(key, result.wake_at)
-        return True
-
-    def _requests(self) -> dict[JobLine, Request | Wait]:
-        return {line: self._request(line) for line in self.view.index.lines.values() if line}
-
-    def _request(self, line: JobLine) -> Request | Wait:
-        try:
-            return self._faults.get(line) or sources.request(self.view, self.catalog, line.sample, line.likeness)
-        except Exception as error:
-            self._plan.failures.append((line.sample, error))
-            return self._faults.setdefault(line, fault_of(error))

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import ACTIVE, FINAL, WAITING, Phase
 from qex.planner import sources, topics
 from qex.planner.capacity import workspaces
+from qex.planner.draft import Draft
 from qex.planner.gates import (
     approval,
+    cycles,
     dedupe,
     dependencies,
     in_order,
@@ -18,6 +21,7 @@ from qex.planner.gates import (
     retry,
     supersede,
 )
+from qex.planner.index.index import Review
 from qex.planner.lifecycle import tidying
 from qex.planner.pools import caches
 from qex.planner.releases import holds, landing, rows
@@ -69,7 +73,7 @@ _QUEUED: tuple[Step, ...] = (
     matrix.open_up,
 )
 
-STEPS: dict[Phase | None, tuple[Step, ...]] = {
+_STEPS: dict[Phase | None, tuple[Step, ...]] = {
     **dict.fromkeys(WAITING, _QUEUED),
     **dict.fromkeys(
         ACTIVE, (_by_its_source, membership.follow, supersede.give_way, rows.refresh, holds.tell, matrix.follow)
@@ -77,3 +81,28 @@ STEPS: dict[Phase | None, tuple[Step, ...]] = {
     Phase.AWAITING_RELEASE: (_by_its_source, supersede.give_way, restore.rebind, rows.refresh, holds.await_pins),
     **dict.fromkeys(FINAL, (landing.record, tidying.dispose)),
 }
+
+
+def changed_jobs(view: View, draft: Draft) -> None:
+    """Those that an operator has seen before go first, and each in order of submission."""
+    index = view.index
+    draft.update_index()
+    while index.unreviewed:
+        draft.apply(cycles.fail(view, sorted(index.unreviewed)))
+        draft.update_index()
+        entries = filter(None, map(index.entries.get, index.unreviewed))
+        index.unreviewed = set()
+        for entry in sorted(entries, key=lambda each: (each.job.status.phase is None, each.place)):
+            _review(view, draft, entry.job.key)
+
+
+def _review(view: View, draft: Draft, key: Key) -> None:
+    job, result = view.job(key), Review()
+    assert job is not None
+    phase = job.status.phase
+    for step in _STEPS[phase]:
+        result.wait = draft.collect(step(view, job), result, job) or result.wait
+        job = view.latest(job)
+        if result.wait or job.status.phase is not phase:
+            break
+    draft.file(key, result, sources.likeness(view, job) if job.status.phase in WAITING else None)

@@ -204,7 +204,10 @@ class World:
 
     def step(self):
         """One pass, carried out. Says whether it changed anything."""
-        decided = self.last_plan = self.planner.plan(self.look(), self.now)
+        return self.carry_out(self.planner.plan(self.look(), self.now))
+
+    def carry_out(self, decided):
+        self.last_plan = decided
         self.snapshot.carry = decided.carry
         updated = [update.job for update in decided.updates.values()]
         written = [*updated, *decided.explanations, *decided.statuses.values()]

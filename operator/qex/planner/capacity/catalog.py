@@ -16,7 +16,8 @@ from qex.planner.pod_rules import Additions
 from qex.planner.snapshot import Snapshot
 from qex.planner.waits import Wait, references
 
-_MOST_KEPT = 20_000
+_MOST_KEPT = 120_000
+"""More than the supported number of jobs can need at once."""
 
 
 def template_of(job: Job | None, profile: Profile | None) -> Template | None:
@@ -39,14 +40,25 @@ class Catalog:
         self.snapshot = snapshot
         self.scopes = {queue.name: QueueScope(snapshot, queue) for queue in snapshot.queues.values()}
         self._known: dict[Hashable, tuple[Past | None, Request | Wait]] = {}
+        self._shared: dict[Hashable, Request] = {}
 
     def remembered(self, key: Hashable, past: Past | None, resolve: Callable[[], Request | Wait]) -> Request | Wait:
         known = self._known.get(key)
         if known is None or known[0] is not past:
-            if len(self._known) > _MOST_KEPT:
+            if len(self._known) + len(self._shared) > _MOST_KEPT:
                 self._known.clear()
+                self._shared.clear()
             known = self._known[key] = past, resolve()
         return known[1]
+
+    def shared(self, kind: Hashable, request: Request | Wait) -> Request | Wait:
+        """Jobs of one kind whose histories give them the same size have one request, and so one verdict."""
+        if isinstance(request, Wait):
+            return request
+        size = request.size
+        return self._shared.setdefault(
+            (kind, *size.request.items(), size.memory_limit, *size.sources.values()), request
+        )
 
     def scope(self, queue: str, namespace: str) -> QueueScope | Wait:
         scope = self.scopes.get(queue)

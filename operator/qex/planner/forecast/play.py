@@ -65,6 +65,7 @@ class Play:
         self._in_doubt: dict[str, tuple[Key, ...]] = {}
         """By Queue."""
         self._kept_since: dict[Key, float] = {}
+        self._has_newcomers = True
         self._last_waits = Waits()
         self._enter_what_runs()
         for key in queued:
@@ -116,13 +117,17 @@ class Play:
                 request = replace(request, via_runner=frozenset(), warm=None)
             self._lines[line] = request if isinstance(request, Wait) else Contender(line, request, [])
         if isinstance(contender := self._lines[line], Contender):
-            insort(contender.places, entry.place)  # type: ignore[call-overload]
+            insort(contender.places, entry.place)
+            self._has_newcomers = True
 
     def _give_out_room(self, left: set[Key]) -> bool:
         """Says whether it must be done again at the same moment."""
         view, ledger = self._view, self._ledger
-        scheduler = Scheduler(view, ledger, self._standings, foretelling=True)
         contenders = [each for each in self._lines.values() if isinstance(each, Contender) and each.places]
+        if not self._has_newcomers and all(self._is_short_of_budget(each.request) for each in contenders):
+            return False
+        self._has_newcomers = False
+        scheduler = Scheduler(view, ledger, self._standings, foretelling=True)
         self._last_waits = Walk(view, scheduler, orders.of(ledger, self._memories, view.now), depth=0).through(
             contenders
         )
@@ -138,10 +143,16 @@ class Play:
         self._remember(schedule)
         return bool(schedule.stopped)
 
+    def _is_short_of_budget(self, request: Request) -> bool:
+        """Then a walk would only find the same head again. With teams it might not, since use has moved."""
+        return request.team.name is None and bool(
+            self._ledger.queues[request.scope.name].short_of(request.claim) and not request.over
+        )
+
     def _start(self, job: Job, held: Allocation, *, backfilled: bool) -> None:
         now, entry = self._view.now, self._view.index.entries[job.key]
         contender = self._lines[entry.line] if entry.line is not None else None
-        assert isinstance(contender, Contender) and isinstance(contender.places, list)
+        assert isinstance(contender, Contender)
         del contender.places[bisect_left(contender.places, entry.place)]
         held.started_at = now
         if job.key in self._kept_since:

@@ -38,6 +38,8 @@ class Entry:
     place: Place
     groups: tuple[Topic, ...] = ()
     line: JobLine | None = None
+    likeness: Likeness | None = None
+    """Of a job that runs, once it has been asked for."""
     wait: Wait | None = None
     topics: tuple[Topic, ...] = ()
     asks: tuple[Ask, ...] = ()
@@ -68,6 +70,7 @@ class Index:
         """Since the pass before this one had read them."""
         self.front: Mapping[Key, Wait] = {}
         """The waits of the jobs that the last walk of the queue reached."""
+        self._front_terms: Mapping[Key, object] = {}
         self._groups: dict[Topic, list[Place]] = {}
         self._watchers: dict[Topic, set[Key]] = {}
 
@@ -123,9 +126,10 @@ class Index:
             entry.line = line
             self.explain_again([key])
 
-    def set_front(self, waits: Mapping[Key, Wait]) -> None:
-        self.explain_again(reversed([*waits, *self.front]))
-        self.front = waits
+    def set_front_terms(self, terms: Mapping[Key, object]) -> None:
+        """What the statuses of the jobs at the front are worded from."""
+        before, self._front_terms = self._front_terms, terms
+        self.explain_again(reversed([key for key in (*terms, *before) if terms.get(key) != before.get(key)]))
 
     def set_terms(self, line: JobLine, ready: object | None, gated: object) -> None:
         """What the statuses of a line's jobs are worded from. With no `ready`, those are all at the front."""

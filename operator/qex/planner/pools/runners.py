@@ -12,7 +12,7 @@ from qex.planner.steps import Decisions
 from qex.planner.view import View
 from qex.planner.waits import Wait
 from qex.planner.waits.pools import PullingImage, Upkeep
-from qex.planner.workloads import State, Workload
+from qex.planner.workloads import Role, State, Workload
 
 _UNPOLLED = RepositoryView()
 
@@ -44,6 +44,17 @@ def is_up(view: View, runner: Workload) -> bool:
         return False
     registration = polled(view, pool_of(view, runner)).runners.get(runner.name) if runner.tag.github else None
     return not runner.tag.github or bool(registration and registration.online)
+
+
+def in_ledger(ledger: Ledger) -> list[tuple[Allocation, Workload]]:
+    """The runners that are not on their way out, and have not been handed a job by qex."""
+    return [
+        (each, each.workload)
+        for each in ledger.allocations
+        if each.workload
+        and each.workload.tag.role is Role.RUNNER
+        and not (each.leaving or (each.job and each.job.status.admission))
+    ]
 
 
 def spare(ledger: Ledger, pool: Pool) -> list[Allocation]:

@@ -1,7 +1,6 @@
 """Which line's first job is next. Another order is another class with these two methods, chosen in `orders.py`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from qex.planner.capacity.request import Request
@@ -18,11 +17,11 @@ class Contender:
 
     line: JobLine
     request: Request
-    places: Sequence[Place]
+    places: list[Place]
+    priority: int = field(init=False)
 
-    @property
-    def priority(self) -> int:
-        return self.request.team.priority(self.line.likeness.priority)
+    def __post_init__(self) -> None:
+        self.priority = self.request.team.priority(self.line.likeness.priority)
 
 
 class Order(Protocol):

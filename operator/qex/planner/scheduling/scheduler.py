@@ -59,6 +59,7 @@ class Scheduler:
         self._at_limit: dict[tuple[str, str | None], TeamLimit] = {}
         """By Queue and team. Its later jobs wait too, or its small ones would starve a large one."""
         self._remembered: dict[tuple[Request, int], tuple[int, Held]] = {}
+        self._would_have_fitted: dict[Request, tuple[int, bool]] = {}
         fronts = {name: Front(view, ledger, usage.scope, standings) for name, usage in ledger.queues.items()}
         self.schedule = Schedule(fronts)
 
@@ -92,11 +93,14 @@ class Scheduler:
         shortage = self.schedule.short_of_room.get(request)
         if not (self.schedule.turns and shortage and shortage.helpable and shortage.wait is wait):
             return wait
+        version, fitted = self._would_have_fitted.get(request, (-1, False))
         taken = [
             turn for turn in self.schedule.turns if turn.request.scope is request.scope and turn.allocation.starting
         ]
-        with self._ledger.trial(without=[turn.allocation for turn in taken]):
-            fitted = taken and not request.over and room.fit(self._ledger, request, self._view.now)
+        if version != self._ledger.version:
+            with self._ledger.trial(without=[turn.allocation for turn in taken]):
+                fitted = bool(taken and not request.over and room.fit(self._ledger, request, self._view.now))
+            self._would_have_fitted[request] = self._ledger.version, fitted
         return BehindStart(request.scope.name, taken[-1].job.key, request.namespace, wait) if fitted else wait
 
     @cached_property

@@ -18,7 +18,10 @@ ALL: tuple[Source, ...] = (external, scale_set, github, matrix, manifest)
 
 
 def of(job: Job) -> Source:
-    return next(source for source in ALL if source.owns(job))
+    for source in ALL:
+        if source.owns(job):
+            return source
+    return manifest
 
 
 def strays(view: View) -> Iterator[Allocation]:
@@ -54,8 +57,12 @@ def likeness(view: View, job: Job) -> Likeness:
 def request(view: View, catalog: Catalog, job: Job, like: Likeness) -> Request | Wait:
     """What jobs like this one ask for, or the reference that they wait for."""
     past = view.snapshot.history.get(like.lineage) if like.lineage else None
-    key = like.namespace, like.shape, like.lineage, like.team_labels
-    found = catalog.remembered(key, past, lambda: for_team(of(job).request(view, catalog, job, past), job))
+    kind = like.namespace, like.shape, like.team_labels
+
+    def resolve() -> Request | Wait:
+        return catalog.shared(kind, for_team(of(job).request(view, catalog, job, past), job))
+
+    found = catalog.remembered((kind, like.lineage), past, resolve)
     return (
         workspaces.tied(view, catalog, found, like.workspace)
         if like.workspace and isinstance(found, Request)

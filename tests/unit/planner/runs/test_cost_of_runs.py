@@ -4,15 +4,15 @@ import pytest
 
 from qex.api import matrix_jobs
 from qex.api.job import Job
-from qex.planner.plan import Pass
+from qex.planner.draft import Draft
 
 FEW = 20
 
 
 @pytest.fixture
 def reviews(monkeypatch):
-    reviewed, review = [], Pass._review
-    monkeypatch.setattr(Pass, "_review", lambda self, key: (reviewed.append(key), review(self, key)))
+    reviewed, review = [], Draft.file
+    monkeypatch.setattr(Draft, "file", lambda self, key, *rest: (reviewed.append(key), review(self, key, *rest)))
     return reviewed
 
 
