@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from qex.api.crds import KINDS
+from qex.api.names import GROUP
 from support.docs import PAGES, manifests
 
 MODELS = {kind.kind: kind for kind in KINDS}
@@ -12,4 +13,5 @@ def test_the_manifests_in_the_manual_are_taken_and_understood(cluster, page):
     text = "---\n".join(manifests(page))
     cluster.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", "-", input=text)
     for manifest in yaml.safe_load_all(text):
-        MODELS[manifest["kind"]].model_validate(manifest)
+        if manifest["apiVersion"].startswith(GROUP):
+            MODELS[manifest["kind"]].model_validate(manifest)

@@ -9,10 +9,7 @@ from support.waiting import eventually
 HOLD = pod_spec(script=UNTIL_STOPPED)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def running(operator):
-    if operator.process.poll() is not None:
-        operator.start()
+pytestmark = pytest.mark.usefixtures("operator")
 
 
 def make(space, *manifests):
@@ -76,7 +73,22 @@ def test_each_kind_waits_with_a_reason_starts_in_its_turn_and_gives_its_room_bac
         assert (pod["spec"]["nodeSelector"], toleration in pod["spec"]["tolerations"]) == (selector, True)
 
 
-def test_edits_deletions_and_a_killed_operator_leave_the_budget_right(space, operator):
+def test_gangs_that_each_need_the_whole_budget_take_turns_and_small_jobs_cannot_starve_them(space):
+    queue = space.queue(budget={"cpu": "200m"}, maxBypass=1)
+    make(space, gated_pod("first", queue, pod=HOLD))
+    space.wait("first", phase="Running")
+    make(space, *(member(gang, number, 2, queue) for number in (1, 2) for gang in ("left", "right")))
+    space.wait("right", reason="Capacity")
+    make(space, gated_pod("passes", queue))
+    space.wait("passes", phase="Succeeded")
+    make(space, gated_pod("stays", queue))
+    space.wait("stays", reason="BehindHead")
+    space.delete("Pod", "first")
+    left, right, stays = (space.wait(name, phase="Succeeded") for name in ("left", "right", "stays"))
+    assert left["finishedAt"] <= right["admission"]["at"] < stays["admission"]["at"]
+
+
+def test_edits_deletions_and_a_stopped_operator_leave_the_budget_right(space, operator):
     queue = space.queue(budget={"cpu": "200m"}, maxBypass=0)
     make(space, batch_job("wide", queue, pods=3, pod=HOLD), batch_job("unwanted", queue, pods=2))
     space.wait("wide", reason="WaitsForIdle")

@@ -29,6 +29,7 @@ SECTIONS = {
         "pause": ("commands.pause", "Pause a Queue or Pool, or hold a lock."),
         "resume": ("commands.pause", "Lift a pause or hold."),
         "approve": ("commands.approve", "Let a job go that waits for an approval."),
+        "let-go": ("commands.let_go", "Start at once every batch Job and gated Pod that waits."),
         "acknowledge": ("commands.releases", "Say that a release is out."),
         "land": ("commands.releases", "Say where a job's work landed."),
     },
@@ -52,7 +53,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         names = vars(loading.load(COMMANDS[cmd_name][0]))
-        command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name]
+        command: click.Command = names.get(f"{cmd_name}_") or names[cmd_name.replace("-", "_")]
         return command
 
     def resolve_command(

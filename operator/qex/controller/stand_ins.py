@@ -1,6 +1,7 @@
 """The QexJobs that stand for Jobs and Pods which qex does not create, and the Events that those are told."""
 
 import re
+from collections import OrderedDict
 from collections.abc import Iterator
 from functools import partial
 from http import HTTPStatus
@@ -13,14 +14,16 @@ from qex.backends.kubernetes.originals.registry import Registry
 from qex.controller.store import Store
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import OUTDATED, Request, Steps, reread
+from qex.controller.writes.requests import OUTDATED, Request, Steps
 from qex.kube.client import EVENTS, MERGE_PATCH, ApiError, Raw
 from qex.kube.events import event_body
 from qex.planner.originals import Original
+from qex.planner.sources.external import wording
 
 _COPIED = f"{GROUP}/copied"
 """On a QexJob: a digest of what was last copied from its original, so that an edit of either one holds."""
 _NAME = re.compile(r"(?=.{1,63}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_SHOWN_AT_ONCE = 4
 _TELL_AFTER = 2
 """Seconds. A shorter wait is not worth an Event."""
 _MOST_TOLD = 8
@@ -42,8 +45,8 @@ def _kind_of_news(job: Job) -> str | None:
     status = job.status
     if status.external is None or status.reason is None:
         return None
-    if status.phase in ACTIVE and status.external.unqueued:
-        return "Unqueued"
+    if status.external.unqueued and status.phase is not Phase.QUEUED:
+        return wording.UNQUEUED
     if status.phase in (Phase.EXPIRED, Phase.CANCELLED) or status.reason is Reason.OVERSIZED:
         return status.phase
     if status.phase is Phase.QUEUED or status.reason is Reason.START_ERROR:
@@ -61,11 +64,14 @@ class StandIns:
         self._clock = clock
         self._told: dict[str, str | None] = {}
         """By the uid of an unfinished QexJob."""
-        self._not_shown: set[Key] = set()
+        self._to_show: dict[str, OrderedDict[Key, None]] = {}
+        self._showing: set[Key] = set()
+        self._refused: set[Key] = set()
         store.jobs.indexers.append(self._job_changed)
 
     def show(self, original: Original) -> None:
-        self._queue.add(("show", original.key), original.namespace, Lane.PROMPT, partial(self._show, original.key))
+        self._to_show.setdefault(original.namespace, OrderedDict())[original.key] = None
+        self._show_next(original.namespace)
 
     def amend(self, job: Job, original: Original) -> None:
         if (job.metadata.annotations or {}).get(_COPIED) != _digest(original):
@@ -78,16 +84,28 @@ class StandIns:
         original = self._registry.originals.by_key.get(key)
         return original if original and not original.gone else None
 
+    def _show_next(self, namespace: str) -> None:
+        """No start can come before its QexJob, so these are urgent. A few at a time, they hold up no ending."""
+        waiting = self._to_show.pop(namespace, None)
+        while waiting and sum(key[0] == namespace for key in self._showing) < _SHOWN_AT_ONCE:
+            self._showing.add(key := waiting.popitem(last=False)[0])
+            self._queue.add(("show", key), namespace, Lane.URGENT, partial(self._show, key))
+        if waiting:
+            self._to_show[namespace] = waiting
+
     def _show(self, key: Key) -> Steps:
         try:
             if original := self._current(key):
                 yield from self._create(original)
         except ApiError as error:
-            if original and not error.transient and key not in self._not_shown:
-                self._not_shown.add(key)
+            if original and not error.transient and key not in self._refused:
+                self._refused.add(key)
                 yield from self._tell(original, "NoQexJob", f"It cannot take a turn, for want of a QexJob: {error}")
             raise
-        self._not_shown.discard(key)
+        finally:
+            self._showing.discard(key)
+            self._show_next(key[0])
+        self._refused.discard(key)
 
     def _create(self, original: Original) -> Steps:
         mirror, namespace = self._store.jobs.mirror, original.namespace
@@ -108,10 +126,11 @@ class StandIns:
             except ApiError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
-                yield from reread(mirror, (namespace, name))
-                if (namespace, name) not in mirror.objects:  # a namesake is on its way out
-                    continue
-                self.show(original)
+                mirror.observe(raw := (yield Request("GET", mirror.endpoint.path(namespace, name))))
+                if (namespace, name) in mirror.objects:
+                    self.show(original)
+                elif "deletionTimestamp" in raw["metadata"] or raw["spec"].get("external") != spec["external"]:
+                    continue  # or it is ours, and the operator has no room to hold it yet
             return
         raise ApiError(HTTPStatus.CONFLICT, f"other QexJobs have the names {' and '.join(names_for(original))}")
 
@@ -152,6 +171,8 @@ class StandIns:
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and old.spec.external and (new is None or new.uid != old.uid):
             self._told.pop(old.uid, None)
+            # It may have come and gone between two passes.
+            self._registry.originals.touch((old.namespace, old.spec.external.identity))
         if new is None or new.spec.external is None:
             return
         # What a job said when it was first seen has been told by an earlier operator.
@@ -167,7 +188,8 @@ class StandIns:
             and (kind := _kind_of_news(current)) not in (None, self._told.get(job.uid))
         ):
             if original := self._current((job.namespace, current.spec.external.identity)):
-                yield from self._tell(original, str(kind), f"QexJob {job.name}: {current.status.message}")
+                news = wording.unqueued(original) if kind == wording.UNQUEUED else current.status.message
+                yield from self._tell(original, str(kind), f"QexJob {job.name}: {news}")
             if job.uid in self._told:
                 self._told[job.uid] = kind
 

@@ -57,7 +57,6 @@ class Switches:
         self._registry.note_refusal(key, None)
         if type(self._orders.get(key)) is type(order):
             self._orders.pop(key, None)
-        self._store.changed()  # an order that was repeated meanwhile may still stand
 
     def _carry_out(self, order: Order, original: Original) -> Steps:
         is_job = original.can_be_held_again

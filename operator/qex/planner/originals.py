@@ -24,6 +24,8 @@ class Result(NamedTuple):
     at: float | None = None
     started_at: float | None = None
     exit_code: int | None = None
+    created_at: float | None = None
+    """Of a group: when the first of these Pods was created."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class LivePod:
     started_at: float | None = None
     problem: Finding | None = None
     """What holds up its start."""
+    stopping: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +103,11 @@ class Originals:
             self.running.pop(original.key, None)
         else:
             self.running[original.key] = original
+
+    def touch(self, key: Key) -> None:
+        """Has the planner look at it again."""
+        if original := self.by_key.get(key):
+            self.by_key[key] = original
 
     def remove(self, key: Key) -> None:
         self.by_key.pop(key, None)

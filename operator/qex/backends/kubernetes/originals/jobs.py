@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import orjson
 
 from qex.api.durations import parse_time
 from qex.api.external import AlikePods, External
@@ -14,6 +17,8 @@ from qex.backends.kubernetes.status import words
 from qex.kube.client import Raw
 from qex.kube.switches import is_shelved
 from qex.planner.originals import Finding, LivePod, Original, Result
+
+_MOST_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +72,9 @@ def read(raw: Raw, previous: BatchJob | None) -> BatchJob:
 def _labelled(raw: Raw, previous: Labelled | None) -> Labelled:
     metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
     pod_spec, uncounted = spec["template"]["spec"], status.get("uncountedTerminatedPods") or {}
-    ref = External(kind="Job", name=metadata["name"], uid=metadata["uid"])
+    ref = previous.bare.ref if previous else External(kind="Job", name=metadata["name"], uid=metadata["uid"])
     asked, fault = terms.read(metadata, pod_spec, spec.get("activeDeadlineSeconds"))
-    request, rest = _sizes(pod_spec)
-    template, unplaceable = terms.template(terms.placing(pod_spec) | rest)
+    wanted, unplaceable = _wanted(spec.get("parallelism", 1), orjson.dumps(_without_the_rest(pod_spec)))
     conditions = {each["type"]: each for each in status.get("conditions") or () if each["status"] == "True"}
     bare = Original(
         namespace=metadata["namespace"],
@@ -80,7 +84,7 @@ def _labelled(raw: Raw, previous: Labelled | None) -> Labelled:
         created_at=parse_time(metadata["creationTimestamp"]),
         order=previous.bare.order if previous else int(metadata["resourceVersion"]),
         held=bool(spec.get("suspend")),
-        wanted=(AlikePods(count=spec.get("parallelism", 1), request=request, template=template),),
+        wanted=wanted,
         generation=metadata["generation"],
         shelved=is_shelved(raw),
         obstacle=fault or unplaceable,
@@ -97,6 +101,25 @@ def _labelled(raw: Raw, previous: Labelled | None) -> Labelled:
     )
 
 
+def _without_the_rest(pod_spec: Raw) -> Raw:
+    """What decides a Pod's size and its nodes, so that Jobs which differ in all else are read once."""
+    sizes = {
+        field: [{name: each.get(name) for name in ("resources", "restartPolicy")} for each in pod_spec.get(field) or ()]
+        for field in ("containers", "initContainers")
+    }
+    return terms.placing(pod_spec) | sizes | {"resources": pod_spec.get("resources")}
+
+
+@lru_cache(maxsize=256)
+def _wanted(count: int, text: bytes) -> tuple[tuple[AlikePods, ...], Finding | None]:
+    pod_spec = orjson.loads(text)
+    request, rest = _sizes(pod_spec)
+    template, fault = terms.template(terms.placing(pod_spec) | rest)
+    if count > _MOST_AT_ONCE:
+        fault = Finding(Reason.INVALID, f"qex starts at most {_MOST_AT_ONCE:,} Pods at once. Lower its parallelism.")
+    return (AlikePods(count=count, request=request, template=template),), fault
+
+
 def _request(holder: Raw) -> Resources:
     """In a template, a limit has yet to stand in for a missing request."""
     resources = holder.get("resources") or {}
@@ -111,7 +134,9 @@ def _sizes(pod_spec: Raw) -> tuple[Resources, Raw]:
     for field, containers in (("containers", others), ("initContainers", pod_spec.get("initContainers") or ())):
         for number, each in enumerate(containers):
             entry = {"name": f"{field}-{number}", "resources": {"requests": _request(each).quantities()}}
-            rest.setdefault(field, []).append(entry | {key: each[key] for key in each.keys() & {"restartPolicy"}})
+            rest.setdefault(field, []).append(
+                entry | ({"restartPolicy": "Always"} if each["restartPolicy"] == "Always" else {})
+            )
             requested |= _request(each).keys()
     stated = (pod_spec.get("resources") or {}).get("requests") or NOTHING
     if whole := Resources(

@@ -69,6 +69,8 @@ def read(raw: Raw, previous: Pod | None) -> Pod | None:
     asks = is_gated(raw) or (QUEUE_LABEL in labels and not is_placeholder)
     if ROLE_LABEL in labels or not (asks or job_uid):
         return None
+    if is_gated(raw) and (raw.get("status") or {}).get("phase") in FINISHED:
+        return None  # it was deleted as it waited, and a finalizer keeps it
     if previous and previous.uid != metadata["uid"]:
         previous = None
     state = previous.state if previous and isinstance(previous.state, Result) else _state(raw, previous)
@@ -92,8 +94,8 @@ def _state(raw: Raw, previous: Pod | None) -> LivePod | Result:
     finding = Finding(problem.reason, f"Pod {raw['metadata']['name']}: {problem.message}") if problem else None
     if finding and earlier and finding.reason is earlier.reason is Reason.IMAGE_PULL:
         finding = earlier  # the error and its back-off take turns
-    machine = raw["spec"].get("nodeName")
-    return LivePod(requests.of_pod(raw["spec"]), machine and sys.intern(machine), gated, started_at, finding)
+    machine, stopping = raw["spec"].get("nodeName"), "deletionTimestamp" in raw["metadata"]
+    return LivePod(requests.of_pod(raw["spec"]), machine and sys.intern(machine), gated, started_at, finding, stopping)
 
 
 def _is_only_gated(status: Raw) -> bool:
@@ -247,8 +249,9 @@ def _result_of(ref: External, round_: Sequence[Pod]) -> Result | None:
         return next(iter(ends), None)
     at, began = max(each.at or 0 for each in ends), min(filter(None, (each.started_at for each in ends)), default=None)
     if succeeded >= size:
-        return Result(Phase.SUCCEEDED, Reason.COMPLETED, f"Every Pod of {ref} has succeeded.", at, began)
-    unseen = Result(
-        Phase.FAILED, Reason.DISRUPTED, f"Only {succeeded} of the {size} Pods of {ref} were seen to succeed."
-    )
-    return next((each for each in ends if each.phase is not Phase.SUCCEEDED), unseen)._replace(at=at, started_at=began)
+        result = Result(Phase.SUCCEEDED, Reason.COMPLETED, f"Every Pod of {ref} has succeeded.")
+    else:
+        unseen = f"Only {succeeded} of the {size} Pods of {ref} were seen to succeed."
+        failures = (each for each in ends if each.phase is not Phase.SUCCEEDED)
+        result = next(failures, Result(Phase.FAILED, Reason.DISRUPTED, unseen))
+    return result._replace(at=at, started_at=began, created_at=_asked(round_[0]).created_at)

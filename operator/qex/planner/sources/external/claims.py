@@ -1,12 +1,11 @@
 """What an original asks for, and what it holds."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import chain, repeat
 
-from qex.api.external import AlikePods
-from qex.api.job import Job, JobSpec
+from qex.api.external import AlikePods, External
+from qex.api.job import Job
 from qex.api.quantities import CPU, MEMORY, NOTHING, Resources
 from qex.api.queue import BackendName, QueueSpec
 from qex.api.reasons import ACTIVE, Reason
@@ -27,7 +26,11 @@ from qex.planner.waits.references import NoQueue
 
 def shape(job: Job) -> Hashable:
     pods = job.status.external.pods if job.status.external else ()
-    return job.spec.queue, _is_batch(job.spec), *((each.count, *each.request.items(), each.template) for each in pods)
+    return (
+        job.spec.queue,
+        _is_batch(job.spec.external),
+        *((each.count, *each.request.items(), each.template) for each in pods),
+    )
 
 
 def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Request | Wait:
@@ -43,7 +46,7 @@ def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Reques
             if scope.spec.node_selector.get(label, value) != value:
                 return Said(Reason.NO_NODE_FITS, wording.selectors_clash(scope.name, label))
 
-    sizes = [_request_of(view, job.namespace, job.spec, each) for each in wanted]
+    sizes = [_request_of(view, job.namespace, job.spec.external, each) for each in wanted]
     claim = Resources.total(
         _times(_claim(scope.spec, size), each.count) for each, size in zip(wanted, sizes, strict=True)
     )
@@ -55,7 +58,7 @@ def request(view: View, catalog: Catalog, job: Job, past: Past | None) -> Reques
     pods.sort(key=lambda each: (len(each.machines), -each.footprint.get(CPU, 0), -each.footprint.get(MEMORY, 0)))
     sources = {name: "Job" if any(name in size for size in sizes) else "Queue" for name in claim}
     # A gated Pod exists, so its ResourceQuota has counted it.
-    to_create = _times(pods[0].footprint, pods[0].count) if _is_batch(job.spec) else NOTHING
+    to_create = _times(pods[0].footprint, pods[0].count) if _is_batch(job.spec.external) else NOTHING
     return Request(job.namespace, scope, Size(claim, claim, 0, sources), tuple(pods), to_create=to_create)
 
 
@@ -65,7 +68,7 @@ def allocation(view: View, job: Job) -> Allocation | None:
         return None
     if view.snapshot.originals is None:
         held = _as_its_status_says(view, job)
-    elif original is None:
+    elif original is None or not (original.pods or original.wanted or admission.locks):
         return None
     else:
         overdue = admission.started_at is None and admission.at + view.policy(job).start_timeout <= view.now
@@ -83,6 +86,8 @@ def allocation(view: View, job: Job) -> Allocation | None:
 def strays(view: View) -> Iterator[Allocation]:
     """What runs with no admission: before its QexJob is made, and after that has ended or been deleted."""
     for key, original in view.snapshot.originals.running.items() if view.snapshot.originals else ():
+        if not (original.pods or original.wanted or original.terms.locks):
+            continue
         job, terms = job_of(view, key), original.terms
         if not (job and job.status.phase in ACTIVE) and is_welcome(view, terms.queue, original.namespace):
             held = _holding(view, terms.queue, original, (), in_full=not original.held)
@@ -106,10 +111,11 @@ def of_running(view: View, queue: str, original: Original) -> Resources:
 def _holding(view: View, queue: str, original: Original, admitted_on: tuple[str, ...], *, in_full: bool) -> Allocation:
     """`in_full` adds the Pods that are gated, or yet to be created."""
     known = view.snapshot.queues.get(("", queue))
-    policy, pods = known.spec if known else QueueSpec(), [pod for pod in original.pods if in_full or not pod.gated]
+    policy = known.spec if known else QueueSpec()
+    pods = [pod for pod in original.pods if (in_full or not pod.gated) and not _is_lost(view, pod)]
     each, missing = NOTHING, 0
     if in_full and original.can_be_held_again and original.wanted:
-        each = _request_of(view, original.namespace, original.spec, original.wanted[0])
+        each = _request_of(view, original.namespace, original.ref, original.wanted[0])
         missing = max(original.wanted[0].count - len(pods), 0)
     claim = Resources.total(_claim(policy, pod.request) for pod in pods)
     if missing:
@@ -125,31 +131,45 @@ def _holding(view: View, queue: str, original: Original, admitted_on: tuple[str,
         BackendName.KUBERNETES,
         claim,
         packing=placed + guessed,
+        as_foreign=placed,
+        to_create=_times(_footprint(each), missing),
     )
 
 
-def _left_of(admitted_on: tuple[str, ...], pods: list[LivePod]) -> Iterator[str]:
+def _is_lost(view: View, pod: LivePod) -> bool:
+    """Kubernetes has evicted it from a node that does not answer, where it may never be seen to stop."""
+    if not (pod.stopping and pod.machine):
+        return False
+    machine = view.snapshot.sites[BackendName.KUBERNETES].machines.get(pod.machine)
+    return machine is None or not machine.ready
+
+
+def _left_of(admitted_on: tuple[str, ...], pods: list[LivePod]) -> list[str]:
     """The machines that had room for a Pod, and have not got it."""
-    return (Counter(admitted_on) - Counter(pod.machine for pod in pods if pod.machine)).elements()
+    left = list(admitted_on)
+    for pod in pods:
+        if pod.machine in left:
+            left.remove(pod.machine)
+    return left
 
 
 def _as_its_status_says(view: View, job: Job) -> Allocation:
     known, claim = job.status.external, job.status.claim or NOTHING
     assert known is not None
-    sizes = (repeat(_request_of(view, job.namespace, job.spec, each), each.count) for each in known.pods)
+    sizes = (repeat(_request_of(view, job.namespace, job.spec.external, each), each.count) for each in known.pods)
     packing = tuple(zip(known.machines, map(_footprint, chain.from_iterable(sizes)), strict=False))
     place = job.namespace, job.queue_name, BackendName.KUBERNETES
-    return Allocation("", *place, claim, packing)
+    return Allocation("", *place, claim, packing, as_foreign=packing, to_create=NOTHING)
 
 
-def _is_batch(spec: JobSpec) -> bool:
-    return spec.external is not None and spec.external.kind == "Job"
+def _is_batch(ref: External | None) -> bool:
+    return ref is not None and ref.kind == "Job"
 
 
-def _request_of(view: View, namespace: str, spec: JobSpec, pods: AlikePods) -> Resources:
+def _request_of(view: View, namespace: str, ref: External | None, pods: AlikePods) -> Resources:
     """A Job's Pods will get what the namespace's policies add. One that exists has it."""
     site = view.snapshot.sites.get(BackendName.KUBERNETES)
-    if site is None or not _is_batch(spec):
+    if site is None or not _is_batch(ref):
         return pods.request
     return site.rules_of(namespace).additions.claim(pods.request, pods.template)
 

@@ -38,7 +38,7 @@ def advance(view: View, job: Job, request: Request | None) -> Decisions:
         yield from _take_back(view, job, admission, original)
     elif original.held:
         yield from _still_held(view, job, admission, original)
-    else:
+    elif original.pods or original.wanted:  # or it is about to end
         if any(pod.gated for pod in original.pods):
             yield Open(job)
         if admission.started_at is None:
@@ -53,9 +53,10 @@ def _can_be_held_again(original: Original | None) -> bool:
 
 def conclude(view: View, job: Job, result: Result | None) -> Commit:
     """With no result, the original has gone."""
-    if result is None:
-        return finish(view, job, wording.gone(job))
     admission, known = job.status.admission, job.status.external
+    is_an_earlier_groups = result and known and result.created_at and result.created_at < known.created_at
+    if result is None or is_an_earlier_groups:
+        return finish(view, job, wording.gone(job))
     began = (admission and admission.started_at) or result.started_at
     at = min(max(result.at or view.now, began or 0), view.now)
     fields: dict[str, Any] = {
@@ -146,9 +147,9 @@ def _ended(job: Job, original: Original) -> int:
 
 def _starting(view: View, job: Job, admission: Admission, original: Original, request: Request | None) -> Decisions:
     started, needed = _started(job, original)
-    if started < needed:
+    if started < needed or not original.pods:
         yield from _await_start(view, job, admission, original, request)
-    elif original.pods:  # or it is about to end, and this would be a write for nothing
+    else:
         at = max(*(pod.started_at or 0 for pod in original.pods), admission.at)
         fields = {
             "admission": admission.but(started_at=at),
@@ -157,8 +158,6 @@ def _starting(view: View, job: Job, admission: Admission, original: Original, re
             "claim": claims.of_running(view, job.queue_name, original),
         }
         yield Commit(moved(job, Phase.RUNNING, Reason.STARTED, wording.running(job, original), view.now, **fields))
-    elif original.wanted:  # it has begun, but no Pod of it exists just now
-        yield from _await_start(view, job, admission, original, request)
 
 
 def _await_start(view: View, job: Job, admission: Admission, original: Original, request: Request | None) -> Decisions:
@@ -191,6 +190,6 @@ def _problem(original: Original) -> Finding | None:
 
 def _running(view: View, job: Job, original: Original) -> Decisions:
     claim = claims.of_running(view, job.queue_name, original)
-    if claim and claim != job.status.claim:
+    if claim != job.status.claim:
         yield Note(job := job.with_status(claim=claim))
     yield say(view, job, Reason.STARTED, wording.running(job, original))

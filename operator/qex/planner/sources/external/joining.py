@@ -57,7 +57,7 @@ def _was_turned_down(job: Job, original: Original) -> bool:
     """And not an earlier group of the same name."""
     status = job.status
     by_qex = job.spec.cancel or status.reason in (Reason.MAX_QUEUE_TIME, Reason.OVERSIZED)
-    return by_qex and status.external is not None and status.external.created_at >= original.created_at
+    return by_qex and (original.created_at <= job.submitted[0] or original.created_at < int(status.finished_at or 0))
 
 
 def review(view: View, job: Job) -> Decisions:

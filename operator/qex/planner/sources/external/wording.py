@@ -59,7 +59,7 @@ def selectors_clash(queue: str, label: str) -> str:
 
 def unqueued(original: Original) -> str:
     how = "`suspend: true`" if original.can_be_held_again else f"the scheduling gate {QUEUE_GATE}"
-    return f"{original.ref} runs with no turn on record, and is left to. To wait for a turn, create it with {how}."
+    return f"{original.ref} started with no turn on record, and is left alone. To queue, create it with {how}."
 
 
 def starting(original: Original, started: int, needed: int) -> str:

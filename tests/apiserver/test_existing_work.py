@@ -1,0 +1,100 @@
+"""What the operator and `qex let-go` write for others' Jobs and Pods. No controller or node runs them here."""
+
+import pytest
+
+from support.cluster import ApiError
+from support.originals import batch_job, gated_pod, member
+from support.waiting import eventually
+
+ON_NODES = {"backend": "kubernetes", "elastic": True, "budget": {"cpu": 1, "memory": "1Gi"}}
+
+pytestmark = pytest.mark.usefixtures("operator")
+
+
+def make(space, *manifests):
+    return [space.cluster.create(each, space.name) for each in manifests]
+
+
+def held(space):
+    waiting = [job for job in space.list("Job") if job["spec"]["suspend"]]
+    waiting += [pod for pod in space.list("Pod") if pod["spec"].get("schedulingGates")]
+    return {each["metadata"]["name"] for each in waiting}
+
+
+def stand_in(space, original):
+    uid = original["metadata"]["uid"]
+    return eventually(lambda: [j for j in space.list("QexJob") if j["spec"].get("external", {}).get("uid") == uid])[0]
+
+
+def test_a_name_that_is_taken_or_too_long_gets_a_suffix_and_one_that_is_used_again_does_not(space):
+    queue = space.queue(**ON_NODES, pause={})
+    space.job("taken")
+    taken, long, first = make(space, gated_pod("taken", queue), gated_pod("a" * 99, queue), batch_job("again", queue))
+    assert stand_in(space, taken)["metadata"]["name"].startswith("taken-")
+    assert len(stand_in(space, long)["metadata"]["name"]) == 63
+    stand_in(space, first)
+    space.delete("Job", "again", propagationPolicy="Background")
+    (second,) = make(space, batch_job("again", queue))
+    assert stand_in(space, second)["metadata"]["name"] == "again"
+
+
+def test_an_edit_of_an_annotation_or_of_the_qexjob_holds(space):
+    queue = space.queue(**ON_NODES, pause={})
+    make(space, batch_job("batch", queue, annotations={"priority": "high"}))
+    assert "qex.dev/priority" in space.wait("batch", reason="Invalid")["message"]
+    space.kubectl("annotate", "--overwrite", "job", "batch", "qex.dev/priority=7")
+    space.wait("batch", reason="Paused")
+    eventually(lambda: space.get("QexJob", "batch")["spec"].get("priority") == 7)
+    space.patch("QexJob", "batch", {"spec": {"priority": 9}})
+    space.patch("Job", "batch", {"spec": {"parallelism": 0}})
+    space.wait("batch", reason="Suspended")
+    assert space.get("QexJob", "batch")["spec"]["priority"] == 9
+
+
+def test_a_group_belongs_to_all_of_its_pods(space):
+    queue = space.queue(**ON_NODES, pause={})
+    make(space, member("pair", 1, 2, queue))
+    space.wait("pair", reason="GroupIncomplete")
+    make(space, member("pair", 2, 2, queue))
+    eventually(lambda: len(space.get("QexJob", "pair")["metadata"]["ownerReferences"]) == 2)
+
+
+def test_a_user_cannot_write_spec_external(space):
+    with pytest.raises(ApiError, match=r"spec\.external is set by the operator"):
+        space.create("QexJob", "forged", external={"kind": "Job", "name": "a", "uid": "1"})
+
+
+def test_a_start_that_a_policy_refuses_says_so_and_gives_its_room_back(cluster, space):
+    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["jobs"]}
+    frozen = {"expression": f"request.namespace != '{space.name}'", "message": "Jobs are frozen"}
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [frozen]}
+    binding = {"policyName": space.name, "validationActions": ["Deny"]}
+    make(space, batch_job("probe", None))
+    for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
+        cluster.create({"kind": kind, "metadata": {"name": space.name}, "spec": spec})
+    eventually(lambda: space.kubectl("annotate", "--overwrite", "job", "probe", "a=b", check=False).returncode)
+    make(space, batch_job("batch", space.queue(**ON_NODES, startTimeout="1s")))
+    assert "Jobs are frozen" in space.wait("batch", reason="Backoff")["message"]
+    cluster.delete("ValidatingAdmissionPolicyBinding", space.name)
+    eventually(lambda: held(space) == {"probe"})
+
+
+def test_let_go_starts_all_that_waits_with_no_operator_but_nothing_that_was_cancelled(cluster, space, operator):
+    queue = space.queue(**ON_NODES, pause={})
+    make(space, *(batch_job(name, queue) for name in ("waiting", "cancelled", "cancelled-late")))
+    make(space, batch_job("unlabelled", None), gated_pod("pod", queue), gated_pod("no-label", None))
+    make(space, gated_pod("foreign-gate", None, gates=["example.com/other"]))
+    for name in ("cancelled", "cancelled-late"):
+        space.wait(name, reason="Paused")
+    space.cancel("cancelled")
+    eventually(lambda: "qex-keep-suspended" in str(space.get("Job", "cancelled")))
+    space.delete("QexJob", "cancelled")
+    operator.stop()
+    space.cancel("cancelled-late")
+
+    everything = held(space)
+    assert "Job waiting would start" in cluster.qex("let-go", "-n", space.name, "--dry-run").stdout
+    cluster.qex("let-go", "-n", space.name, "--queue", "another")
+    assert held(space) == everything
+    assert len(cluster.qex("let-go", "-n", space.name).stdout.splitlines()) == 3
+    assert held(space) == {"cancelled", "cancelled-late", "unlabelled", "foreign-gate"}
