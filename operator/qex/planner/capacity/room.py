@@ -63,7 +63,7 @@ def judge(ledger: Ledger, request: Request, now: float) -> Fit | Shortage:
     return Shortage(wait or waits.MachinesTaken(request.scope.name, request.claim, request.pod_count), helpable=True)
 
 
-def awaited_nodes(ledger: Ledger, request: Request, shortage: Shortage) -> list[NodeUsage]:
+def _awaited_nodes(ledger: Ledger, request: Request, shortage: Shortage) -> list[NodeUsage]:
     """The machines on which it waits for room."""
     if request.scope.spec.elastic:
         return []
@@ -76,13 +76,14 @@ def awaited_nodes(ledger: Ledger, request: Request, shortage: Shortage) -> list[
     return list(found)
 
 
-def would_deprive(ledger: Ledger, kept: Request, nodes: list[NodeUsage], other: Request) -> bool:
-    """Whether starting `other` would use what `kept` is short of, or leave it short. It waits on `nodes`."""
+def would_deprive(ledger: Ledger, kept: Request, shortage: Shortage, other: Request) -> bool:
+    """Whether starting `other` would use what `kept` is short of, or leave it short."""
     scope = kept.scope
     if other.scope is scope:
         usage, shared = ledger.queues[scope.name], other.claim.keys() & kept.claim.keys() & scope.budget.keys()
         if kept.over or any(usage.left(name) - other.claim[name] < kept.claim[name] for name in shared):
             return True
+    nodes = _awaited_nodes(ledger, kept, shortage)
     if not nodes or other.scope.spec.elastic or other.scope.backend is not scope.backend:
         return False
     wanted, memory = kept.pods[0].footprint, kept.pods[0].footprint.get(MEMORY, 0)

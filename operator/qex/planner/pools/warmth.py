@@ -87,10 +87,7 @@ def _start_one(
     if len(ledger.unborn[request.namespace]) >= _ASKED_AT_ONCE or refusals.in_flight(view, ledger, request):
         return False
     fit = None if limits.reached(ledger, request) else room.fit(ledger, request, view.now)
-    if fit is None or any(
-        room.would_deprive(ledger, kept, room.awaited_nodes(ledger, kept, shortage), request)
-        for kept, shortage in blocked.items()
-    ):
+    if fit is None or any(room.would_deprive(ledger, kept, shortage, request) for kept, shortage in blocked.items()):
         return False
     allocation = Allocation.of(request, fit.packing, limits.free_slot(ledger, request))
     allocation.idle, allocation.unborn_since = True, view.now

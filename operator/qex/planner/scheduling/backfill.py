@@ -7,9 +7,11 @@ waited twice as long as was first foreseen.
 from dataclasses import dataclass
 from operator import itemgetter
 
+from qex.api.quantities import Resources
 from qex.planner.capacity import room
-from qex.planner.capacity.ledger import Allocation, Ledger, NodeUsage
+from qex.planner.capacity.ledger import Allocation, Ledger
 from qex.planner.capacity.request import Request
+from qex.planner.capacity.room import Shortage
 from qex.planner.scheduling import ends
 from qex.planner.view import View
 
@@ -25,14 +27,19 @@ class Window:
     ending: list[Allocation]
     """What should have ended by then."""
 
-    def admits(self, ledger: Ledger, nodes: list[NodeUsage], request: Request, ends_at: float) -> bool:
+    def admits(self, ledger: Ledger, shortage: Shortage, request: Request, ends_at: float) -> bool:
         """It ends in time, or takes only what the kept job will not need."""
         if ends_at <= self.closes_at:
             return True
         if request.profile and self.kept.profile and request.profile.key == self.kept.profile.key:
             return False  # it may take the last slot
-        with ledger.trial(without=[each for each in self.ending if each in ledger.allocations]):
-            return not room.would_deprive(ledger, self.kept, nodes, request)
+        ending = [each for each in self.ending if each in ledger.allocations]
+        usage, freed = ledger.queues[self.kept.scope.name], Resources.total(each.claim for each in ending)
+        shared = request.claim.keys() & self.kept.claim.keys() & usage.scope.budget.keys()
+        if any(usage.left(name) + freed.get(name, 0) < request.claim[name] + self.kept.claim[name] for name in shared):
+            return False  # most often so, and far cheaper to find than by a trial
+        with ledger.trial(without=ending):
+            return not room.would_deprive(ledger, self.kept, shortage, request)
 
 
 def window(view: View, ledger: Ledger, kept: Request) -> Window | None:

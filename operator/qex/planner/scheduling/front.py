@@ -9,7 +9,7 @@ from qex.api.job import Job
 from qex.api.job_status import Passed
 from qex.planner import timing
 from qex.planner.capacity import room
-from qex.planner.capacity.ledger import Allocation, Ledger, NodeUsage
+from qex.planner.capacity.ledger import Allocation, Ledger
 from qex.planner.capacity.request import Request
 from qex.planner.capacity.room import Shortage
 from qex.planner.capacity.scope import QueueScope
@@ -53,7 +53,6 @@ class Blocked:
     request: Request
     shortage: Shortage
     standing: Standing
-    nodes: list[NodeUsage]
     patient_until: float
     """When room is kept for it, however seldom it was passed."""
 
@@ -95,10 +94,7 @@ class Front:
         standing.backfill_until = standing.backfill_until or job.status.backfill_until
         since = standing.since = standing.since or job.status.blocked_since or now
         paused = pauses.paused_time(pauses.records_of(self._view, self._scope.name, request.pool), since, now)
-        nodes = room.awaited_nodes(self._ledger, request, shortage) if shortage.helpable else []
-        blocked = Blocked(
-            job, request, shortage, standing, nodes, round(since + patience + paused, 3) if patience else 0
-        )
+        blocked = Blocked(job, request, shortage, standing, round(since + patience + paused, 3) if patience else 0)
         self.head = self.head or blocked
         self.protected = blocked if shortage.helpable else None
         return True
@@ -106,7 +102,7 @@ class Front:
     def objection(self, request: Request) -> BehindHead | None:
         """Why a later job may not start, though there is room for it."""
         kept, spec = self.protected, self._scope.spec
-        if not kept or not self.reserved or not room.would_deprive(self._ledger, kept.request, kept.nodes, request):
+        if not kept or not self.reserved or not room.would_deprive(self._ledger, kept.request, kept.shortage, request):
             return None
         self.has_objected = True
         waited = None if self._is_passed_enough(kept) else spec.reserve_after
@@ -127,7 +123,7 @@ class Front:
         if kept.standing.backfill_until is None:
             since = min(kept.job.status.requeued_at or kept.job.metadata.creation_timestamp, now)
             kept.standing.backfill_until = round(since + backfill.PATIENCE * (self._window.closes_at - since), 3)
-        admitted = self._window.admits(self._ledger, kept.nodes, request, now + prediction.longest)
+        admitted = self._window.admits(self._ledger, kept.shortage, request, now + prediction.longest)
         return prediction.longest if admitted else None
 
     def be_backfilled(self, allocation: Allocation) -> tuple[Passed, ...]:
