@@ -1,5 +1,6 @@
 """The Pods that are not qex's, and take the room that a job needs on the machines."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from qex.api.names import QUEUE_LABEL
@@ -25,8 +26,11 @@ class ForeignPod:
     """Such as `ReplicaSet/web-5d4`."""
 
 
-async def in_the_way(kube: Kube, finding: Finding) -> list[ForeignPod]:
-    """As far as the asker may read them. Those that take the most of what the job lacks come first."""
+async def in_the_way(kube: Kube, finding: Finding, queued: Collection[str]) -> list[ForeignPod]:
+    """As far as the asker may read them. Those that take the most of what the job lacks come first.
+
+    `queued` are the UIDs of the batch Jobs that have joined a Queue, and so are named as jobs.
+    """
     job, wait, fields = finding.job, finding.wait, _PLACED
     if isinstance(wait, MachineTaken | MachineShortOfMemory):
         fields += f",{equals('spec.nodeName', wait.machine)}"
@@ -39,11 +43,13 @@ async def in_the_way(kube: Kube, finding: Finding) -> list[ForeignPod]:
         return max((pod.requests.get(name, 0) / amount for name, amount in lacking.items() if amount), default=0)
 
     return sorted(
-        filter(weight, (_described(pod) for pod in listed or () if _is_foreign(pod))), key=weight, reverse=True
+        filter(weight, (_described(pod) for pod in listed or () if _is_foreign(pod, queued))), key=weight, reverse=True
     )
 
 
-def _is_foreign(pod: Raw) -> bool:
+def _is_foreign(pod: Raw, queued: Collection[str]) -> bool:
+    if any(owner["uid"] in queued for owner in pod["metadata"].get("ownerReferences", ())):
+        return False
     return QUEUE_LABEL not in pod["metadata"].get("labels", {}) and reading.read(pod, None) is None
 
 

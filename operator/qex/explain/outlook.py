@@ -13,6 +13,12 @@ from qex.planner.waits.base import listed, named
 
 _NO_TIME = "no history, expectedRunTime or timeout"
 _BASES = {"History": "its earlier runs", "ExpectedRunTime": "its expectedRunTime", "Timeout": "its timeout"}
+_UNFORESEEABLE = {
+    Reason.APPROVAL: "a person's approval",
+    Reason.RELEASE: "a release",
+    Reason.PAUSED: "a pause with no end",
+    Reason.MACHINE: "workloads that are not qex's",
+}
 _SOON_MOVES_ON = (*OF_ROOM, Reason.DEPENDENCY, Reason.LOCK, Reason.RUNNER_STARTING)
 """The operator most often starts such a job moments after the picture shows room for it."""
 
@@ -53,6 +59,8 @@ class Outlooks:
         if status.phase in ACTIVE:
             started = (status.admission.started_at or status.admission.at) if status.admission else status.started_at
             end = (estimate and estimate.end) or _ahead(status.estimated_end, now)
+            if job.spec.matrix:
+                return Outlook(started, end, rests_on="It ends when the last of its jobs does.")
             return Outlook(started, end, status.backfilled, _length(job, end))
         if not self._diagnosis.operator_runs:
             return Outlook(rests_on="Nothing starts until an operator runs.")
@@ -72,9 +80,9 @@ class Outlooks:
         if not outlooks:
             return None
         if unknown := [each for each in outlooks if each[1].end is None]:
-            job, outlook = min(unknown, key=lambda each: (each[1].start is None, bool(each[1].jobs)))
-            return Outlook(rests_on=f"{job.name}: {outlook.rests_on}", jobs=(job.key, *outlook.jobs))
-        job, last = max(outlooks, key=lambda each: each[1].end or 0)
+            job, outlook = min(unknown, key=lambda each: (bool(each[0].spec.matrix), each[1].start is None))
+            return Outlook(rests_on=f"Job {job.name} has none. {outlook.rests_on}", jobs=(job.key, *outlook.jobs))
+        job, last = max(outlooks, key=lambda each: (each[1].end or 0, not each[0].spec.matrix))
         return Outlook(
             end=last.end, rests_on=f"Job {job.name} should end last, if every job succeeds.", jobs=(job.key,)
         )
@@ -86,7 +94,8 @@ class Outlooks:
             who = f"job {names}, which has" if len(known) == 1 else f"jobs {names}, which have"
             return Outlook(rests_on=f"It rests on {who} {_NO_TIME}.", jobs=known)
         if wait := estimate.unknown_wait:
-            return Outlook(rests_on=f"It rests on a wait whose end cannot be foreseen ({wait.reason}).")
+            what = _UNFORESEEABLE.get(wait.reason, f"a wait whose end cannot be foreseen ({wait.reason})")
+            return Outlook(rests_on=f"It rests on {what}.")
         return Outlook(rests_on="It rests on work whose running time is not known.")
 
     def _blind_spots(self) -> dict[str, str]:

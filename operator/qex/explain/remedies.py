@@ -76,7 +76,9 @@ def _go_first(case: Case) -> Iterator[Remedy]:
         return
     most = standing.team_of(job, case.queue).max_priority
     priority = min(max(ahead) + 1, _HIGHEST_PRIORITY if most is None else most)
-    if priority > max(ahead):
+    if job.spec.github and priority > min(ahead):
+        change = "Its Pool gets runners sooner, though GitHub chooses their jobs."
+    elif priority > max(ahead):
         change = "It goes to the front." if case.whole else "It goes ahead of the jobs that you can see."
     elif passed := sum(theirs < priority for theirs in ahead):
         change = f"It passes {passed:,} of the {len(ahead):,} jobs ahead, with the highest priority that it may have."
@@ -86,7 +88,9 @@ def _go_first(case: Case) -> Iterator[Remedy]:
 
 
 def _claim_less(case: Case) -> Iterator[Remedy]:
-    if not (case.job.spec.github or getattr(case.job.spec, "external", None)):
+    if original := case.job.spec.external:
+        yield Remedy(f"The requests or the parallelism of {original} are lowered.")
+    elif not case.job.spec.github:
         yield Remedy("It claims less, in spec.resources.", case.command("kubectl edit", f"qexjob/{case.job.name}"))
 
 
@@ -180,6 +184,9 @@ BY_REASON: dict[Reason | None, tuple[Advice, ...]] = {
     Reason.NOT_ALLOWED: (_administrator("adds the namespace to spec.namespaces"),),
     Reason.NO_PROFILE: (_plainly("The Profile is applied."),),
     Reason.NO_POOL: (_plainly("A Pool with those labels is applied."),),
+    Reason.SUSPENDED: (_plainly("Its batch Job is resumed, or created again."),),
+    Reason.GATED: (_plainly("Whoever set its Pod's other scheduling gate removes it."),),
+    Reason.GROUP_INCOMPLETE: (_plainly("The rest of its group's Pods are created. Check qex.dev/group-size."),),
     Reason.DEPENDENCY_MISSING: (_plainly("That job is applied. If its name is misspelt, this one cannot start."),),
     Reason.RELEASE: (_release,),
     Reason.APPROVAL: (_approve,),

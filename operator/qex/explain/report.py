@@ -37,6 +37,12 @@ class Report:
     whole: bool
     foreign: Sequence[ForeignPod] = ()
 
+    @property
+    def has_neighbours(self) -> bool:
+        """Whether Pods that are not qex's are what it waits for."""
+        on_nodes = self.queue is not None and self.queue.status.backend is BackendName.KUBERNETES
+        return on_nodes and self.stuck.reason is Reason.MACHINE
+
     def data(self) -> Raw:
         """For programs."""
         team = self.standing
@@ -93,11 +99,11 @@ def report(diagnosis: Diagnosis, outlooks: Outlooks, job: Job) -> Report:
     )
 
 
-async def with_foreign_pods(kube: Kube, found: Report) -> Report:
-    on_nodes = found.queue is not None and found.queue.status.backend is BackendName.KUBERNETES
-    if found.stuck.reason is not Reason.MACHINE or not on_nodes:
+async def with_foreign_pods(kube: Kube, seen: Picture, found: Report) -> Report:
+    if not found.has_neighbours:
         return found
-    return replace(found, foreign=(await neighbours.in_the_way(kube, found.stuck))[:_MOST_NAMED])
+    queued = {job.spec.external.uid for job in seen.store.jobs.objects.values() if job.spec.external}
+    return replace(found, foreign=(await neighbours.in_the_way(kube, found.stuck, queued))[:_MOST_NAMED])
 
 
 async def diagnose(kube: Kube, seen: Picture, keys: Iterable[Key], now: float, *, operator_runs: bool) -> Diagnosis:

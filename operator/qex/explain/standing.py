@@ -21,9 +21,8 @@ class Standing:
     """Now."""
     use: float
     """Lately."""
-    turn: int
-    """1 for the team that has had the least for its weight."""
     of: int
+    """How many teams."""
     limit: Resources
 
 
@@ -32,17 +31,16 @@ def team_of(job: Job, queue: Queue) -> Team:
 
 
 def standings(queue: Queue, now: float, waiting: frozenset[str] = frozenset()) -> list[Standing]:
-    """Of the teams that have used it lately, and the `waiting` ones, in the order of their turns."""
+    """Of the teams that have used it lately, and the `waiting` ones."""
     if queue.spec.fair_share is None:
         return []
     records, half_life = {each.name: each for each in queue.status.teams}, queue.spec.fair_share.half_life
     named = {name: _named(queue, name) for name in sorted(records.keys() | waiting)}
     had = {name: (each.share, each.use_at(now, half_life)) for name, each in records.items()}
     weights = sum(team.weight for team in named.values())
-    ordered = sorted(named.items(), key=lambda each: sum(had.get(each[0], ())) / each[1].weight)
     return [
-        Standing(name, team.weight, team.weight / weights, *had.get(name, (0, 0)), turn, len(named), team.limit)
-        for turn, (name, team) in enumerate(ordered, 1)
+        Standing(name, team.weight, team.weight / weights, *had.get(name, (0, 0)), len(named), team.limit)
+        for name, team in named.items()
     ]
 
 

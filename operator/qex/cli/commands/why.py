@@ -43,7 +43,7 @@ async def why(session: Session, name: str) -> None:
     if (job := seen.job(key)) is None or job.metadata.deletion_timestamp:
         raise Failure(Exit.NOT_FOUND, f"Job {key[1]} is being deleted.")
     outlooks = Outlooks(diagnosis, keys)
-    found = await with_foreign_pods(session.kube, report(diagnosis, outlooks, job))
+    found = await with_foreign_pods(session.kube, seen, report(diagnosis, outlooks, job))
     run_outlook = outlooks.of_run(filter(None, map(seen.job, keys))) if run else None
 
     if session.output:
@@ -113,8 +113,8 @@ def _standing(page: Page, session: Session, found: Report) -> None:
 
 def _team(team: Standing) -> str:
     use = f"{team.team} claims {team.claimed:.0%} of the budget, and lately {team.use:.0%}."
-    turn = f" Its share is {team.share:.0%}, and its turn is {wording.ordinal(team.turn)} of {team.of} teams."
-    return use + turn * (team.of > 1) + (f" Its limit is {team.limit}." if team.limit else "")
+    share = f" Its share among {team.of} teams is {team.share:.0%}."
+    return use + share * (team.of > 1) + (f" Its limit is {team.limit}." if team.limit else "")
 
 
 def _in_the_way(page: Page, session: Session, found: Report) -> None:
@@ -133,6 +133,8 @@ def _in_the_way(page: Page, session: Session, found: Report) -> None:
         [f"{pod.namespace}/{pod.name}", f"on {pod.node}", str(pod.requests), pod.owner or ""] for pod in found.foreign
     ]
     _table(page, "Other Pods", pods)
+    if any(pod.owner is None or pod.owner.startswith("Job/") for pod in found.foreign):
+        page.fact("", "With the label qex.dev/queue, and `suspend: true` or the gate, they would wait their turn too.")
 
 
 def _table(page: Page, label: str, rows: list[list[Part]]) -> None:
