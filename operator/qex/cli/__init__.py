@@ -22,6 +22,7 @@ SECTIONS = {
         "status": ("commands.status", "Show a job or a run."),
         "info": ("commands.info", "Show each Queue's health and head."),
         "top": ("commands.top", "Watch the Queues and jobs live."),
+        "ui": ("commands.ui", "See the queue in a browser."),
         "usage": ("commands.usage", "Show what each team has had, and its waits."),
         "simulate": ("commands.simulate", "Replay work on another budget or order."),
     },

@@ -1,16 +1,17 @@
 """`qex up`, `qex down` and `qex demo`."""
 
+import asyncio
 import shlex
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 from rich.console import Console
 
 from qex.local import LocalError
 from qex.local.cluster import LocalCluster, Settings, default_home
-from qex.local.demo import play
+from qex.local.demo import play, throwaway_stage
 
 
 @contextmanager
@@ -69,7 +70,28 @@ def down() -> None:
 
 
 @click.command()
-def demo() -> None:
+@click.option("--ui", is_flag=True, help="In place of the tour, keep the cluster busy and show it in a browser.")
+@click.option("--no-browser", is_flag=True, help="With --ui, only print the address.")
+def demo(ui: bool, no_browser: bool) -> None:
     """Take a short tour on a throwaway cluster."""
+    if no_browser and not ui:
+        raise click.UsageError("--no-browser goes with --ui.")
+    console = Console(markup=False, highlight=False, emoji=False, stderr=ui)
     with _tidy_endings():
-        play(Console(markup=False, highlight=False, emoji=False))
+        if not ui:
+            play(console)
+            return
+        with throwaway_stage(console) as stage, suppress(KeyboardInterrupt):
+            _note(f"To join in: export KUBECONFIG={shlex.quote(str(stage.hold.with_name('kubeconfig')))}")
+            asyncio.run(_show_a_busy_cluster(str(stage.hold.with_name("kubeconfig")), browser=not no_browser))
+        _note("The cluster and its files are gone. `qex up` starts one that stays, and `qex ui` shows it.")
+
+
+async def _show_a_busy_cluster(kubeconfig: str, *, browser: bool) -> None:
+    from qex.cli import browsing
+    from qex.cli.session import Session
+    from qex.kube.client import Kube
+    from qex.local.showcase import keep_busy
+
+    async with await Kube.connect(kubeconfig) as kube:
+        await browsing.serve(Session(kube), 0, lambda: keep_busy(kube), read_only=False, browser=browser)

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-from qex.api.durations import parse_time
-from qex.api.names import LEASE
 from qex.cli.session import Session, note
-from qex.kube.client import LEASES, ApiError, Raw
-
-NO_OPERATOR = "No operator is running, so no job starts and statuses may be out of date."
-_ROUNDING = 2
+from qex.client.lease import NO_OPERATOR as NO_OPERATOR
+from qex.client.lease import held_lease
+from qex.kube.client import ApiError
 
 
 @dataclass(frozen=True)
@@ -25,21 +22,12 @@ class Presence:
 
 async def presence(session: Session) -> Presence:
     try:
-        leases = await session.kube.items(LEASES.path(), fieldSelector=f"metadata.name={LEASE}")
+        held = await held_lease(session.kube, session.now)
     except ApiError:
         return Presence(None)
-    held = next((lease for lease in leases if is_held(lease, session.now())), None)
     return Presence(True, held["spec"]["holderIdentity"], held["metadata"]["namespace"]) if held else Presence(False)
 
 
 async def warn_if_absent(session: Session) -> None:
     if (await presence(session)).absent:
         note(NO_OPERATOR)
-
-
-def is_held(lease: Raw, now: float) -> bool:
-    """`renewTime` is by the operator's clock. `managedFields` is by the API server's, as `now` is."""
-    spec = lease.get("spec", {})
-    written = [each["time"] for each in lease["metadata"].get("managedFields", ()) if "time" in each]
-    renewed = parse_time(max(written, default=spec.get("renewTime", 0)))
-    return bool(spec.get("holderIdentity")) and now <= renewed + spec.get("leaseDurationSeconds", 0) + _ROUNDING

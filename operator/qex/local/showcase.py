@@ -1,0 +1,127 @@
+"""Keeps a throwaway cluster busy for `qex demo --ui`: three teams, a Pool, a release and a run.
+
+The jobs only print and sleep, and the Queue is elastic, so any machine shows the same.
+"""
+
+import asyncio
+import itertools
+import random
+from collections import Counter
+from typing import Any, NamedTuple
+
+from qex.api.names import API_VERSION
+from qex.api.reasons import FINAL
+from qex.kube.client import NAMESPACES, Endpoint, Kube, Raw
+from qex.local.demo import manifest
+
+QUEUE = "builds"
+_PLURALS = {
+    "QexJob": "qexjobs",
+    "QexQueue": "qexqueues",
+    "Pool": "pools",
+    "Profile": "profiles",
+    "ReleaseTarget": "releasetargets",
+}
+_JOBS = Endpoint(API_VERSION, _PLURALS["QexJob"])
+_UNFINISHED = ",".join(f"status.phase!={phase}" for phase in FINAL)
+_LIVE_JOBS_A_TEAM = 6
+_FAILURES = 0.04
+_RUN_EVERY = 150
+_POOL_JOB_EVERY = 20
+
+
+class Work(NamedTuple):
+    name: str
+    cpu: int
+    seconds: int
+
+
+TEAMS = {
+    "web": (Work("bundle", 2, 30), Work("e2e", 4, 45), Work("lint", 1, 14), Work("storybook", 2, 22)),
+    "mobile": (Work("android", 4, 50), Work("unit", 2, 20), Work("screenshots", 2, 35), Work("symbols", 1, 16)),
+    "research": (Work("train", 10, 40), Work("evaluate", 3, 32), Work("notebook", 1, 18), Work("features", 2, 26)),
+}
+
+
+def _script(work: Work, *, fails: bool = False) -> str:
+    steps = work.seconds // 2
+    progress = rf"printf '\033[2m[%d/{steps}]\033[0m {work.name}: part %d \033[32mok\033[0m\n' $n $n"
+    ending = r"printf '\033[1;31merror:\033[0m 1 check failed\n'; exit 1" if fails else "echo done"
+    return f"n=1\nwhile [ $n -le {steps} ]; do\n  sleep 2; {progress}; n=$((n + 1))\ndone\n{ending}"
+
+
+def _job(name: str, work: Work, *, fails: bool = False, **spec: Any) -> Raw:
+    size = {"resources": {"cpu": str(work.cpu), "memory": f"{work.cpu * 2}Gi"}, "expectedRunTime": work.seconds + 1}
+    return manifest(
+        "QexJob", name, queue=QUEUE, script=_script(work, fails=fails), ttlAfterFinished="30m", **size, **spec
+    )
+
+
+def _setting() -> list[Raw]:
+    queue = manifest(
+        "QexQueue",
+        QUEUE,
+        elastic=True,
+        budget={"cpu": "16", "memory": "64Gi"},
+        maxBypass=0,
+        backfill=True,
+        maxPriority=100,
+        fairShare={"halfLife": "5m", "teams": [{"name": "web", "weight": 2}]},
+    )
+    return [
+        queue,
+        manifest("Profile", "small", resources={"cpu": "100m", "memory": "64Mi"}, slots=4),
+        manifest("Pool", "linux", profile="small", labels=["linux"], warm=2),
+        manifest(
+            "ReleaseTarget", "sdk", repository="git.example/acme/sdk", humanStep={"action": "upload it to the store"}
+        ),
+        _job("adopt-sdk", Work("adopt", 1, 20), awaits=[{"target": "sdk", "version": ">=2.1.0"}]),
+    ]
+
+
+def _run(number: int, chance: random.Random) -> list[Raw]:
+    def stage(work: Work, *needs: str, **spec: Any) -> Raw:
+        links: Raw = {"needs": [f"{each}-{run}" for each in needs], "pipeline": run, "priority": 1}
+        job = _job(f"{work.name}-{run}", work, **links, **spec)
+        job["metadata"]["labels"] = {"commit": commit}
+        return job
+
+    run, commit = f"ci{number}", f"{chance.getrandbits(28):07x}"
+    # Every other run ends at a gate, for the visitor to open.
+    gate = {"approval": {"message": "Ship it?"}} if number % 2 else {}
+    return [
+        stage(Work("build", 4, 20)),
+        stage(Work("check", 1, 16), "build"),
+        stage(Work("test", 1, 24), "build", matrix={"values": {"shard": [1, 2, 3, 4]}}),
+        stage(Work("package", 2, 14), "check", "test"),
+        stage(Work("deploy", 1, 10), "package", **gate),
+    ]
+
+
+async def _create(kube: Kube, namespace: str, manifests: list[Raw]) -> None:
+    for each in manifests:
+        await kube.create(
+            Endpoint(API_VERSION, _PLURALS[each["kind"]]).path(None if each["kind"] == "QexQueue" else namespace), each
+        )
+
+
+async def keep_busy(kube: Kube) -> None:
+    chance, numbers = random.Random(7), Counter[str]()
+    for team in TEAMS:
+        await kube.create(NAMESPACES.path(), {"metadata": {"name": team}})
+    await _create(kube, "web", _setting())
+    for tick in itertools.count():
+        if tick % _RUN_EVERY == 0:
+            await _create(kube, "web", _run(tick // _RUN_EVERY + 1, chance))
+        if tick % _POOL_JOB_EVERY == 0:
+            spec = {"runsOn": ["linux"], "script": _script(Work("format", 0, 12)), "ttlAfterFinished": "1m"}
+            await _create(kube, "web", [manifest("QexJob", f"format-{tick // _POOL_JOB_EVERY + 1}", **spec)])
+        listed = await kube.items(_JOBS.path(), fieldSelector=f"{_UNFINISHED},spec.pipeline=")
+        live = Counter(job["metadata"]["namespace"] for job in listed)
+        for team, kinds in TEAMS.items():
+            if live[team] < _LIVE_JOBS_A_TEAM:
+                work = chance.choice(kinds)
+                numbers[work.name] += 1
+                job = _job(f"{work.name}-{numbers[work.name]}", work, fails=chance.random() < _FAILURES)
+                await _create(kube, team, [job])
+        await asyncio.sleep(1)

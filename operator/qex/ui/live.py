@@ -1,0 +1,92 @@
+"""One browser tab: it says where it is, and is sent that screen whenever the cluster changes."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+import orjson
+from aiohttp import WSMsgType, web
+from pydantic import BaseModel, ValidationError
+
+from qex.client.lease import NO_OPERATOR
+from qex.kube.client import Raw
+from qex.ui.feed import Feed
+from qex.ui.foresight import Foresight
+from qex.ui.views import VIEWS
+from qex.ui.views.screen import Absent, Screen
+
+log = logging.getLogger(__name__)
+
+_TICK = 1
+"""Time passes even if nothing else does."""
+_LEAST_REST = 0.15
+
+
+class Address(BaseModel):
+    view: str
+    params: dict[str, str] = {}
+
+
+class Tab:
+    def __init__(self, socket: web.WebSocketResponse, feed: Feed, foresight: Foresight, *, read_only: bool) -> None:
+        self._socket = socket
+        self._feed = feed
+        self._read_only = read_only
+        self._screen = Screen(feed, foresight)
+        self._drawing: asyncio.Task[None] | None = None
+
+    async def serve(self) -> None:
+        """An empty message says that the tab is hidden, and needs nothing."""
+        try:
+            async for message in self._socket:
+                self._stop_drawing()
+                if message.type is WSMsgType.TEXT and message.data:
+                    with suppress(ValidationError):
+                        self._drawing = asyncio.create_task(
+                            self._keep_drawing(Address.model_validate_json(message.data))
+                        )
+        finally:
+            self._stop_drawing()
+
+    def _stop_drawing(self) -> None:
+        if self._drawing:
+            self._drawing.cancel()
+
+    async def _keep_drawing(self, address: Address) -> None:
+        feed = self._feed
+        self._screen.params = address.params
+        while not self._socket.closed:
+            version, began = feed.version, time.monotonic()
+            frame = self._frame(address)
+            rest = min(max(time.monotonic() - began, _LEAST_REST), _TICK)
+            with suppress(ConnectionError):
+                await self._socket.send_frame(orjson.dumps(frame, option=orjson.OPT_NON_STR_KEYS), WSMsgType.TEXT)
+            await asyncio.sleep(rest if feed.listed and "data" in frame else 0.01)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(feed.news(version), _TICK - _LEAST_REST)
+
+    def _frame(self, address: Address) -> Raw:
+        feed = self._feed
+        frame = {
+            "address": address.model_dump(),
+            "now": feed.clock(),
+            "server": feed.kube.server,
+            "only": feed.namespace,
+            "readOnly": self._read_only,
+            "outage": feed.problem,
+            "warning": None if feed.operator_runs else NO_OPERATOR,
+        }
+        if not feed.listed:
+            return frame
+        try:
+            if address.view not in VIEWS:
+                raise Absent("There is no such page.")
+            return frame | {"data": VIEWS[address.view](self._screen)}
+        except Absent as error:
+            return frame | {"absent": str(error)}
+        except Exception:
+            log.exception("The view %s failed", address.view)
+            return frame | {
+                "absent": "qex failed on this view. The terminal of `qex ui` has the details: please report them."
+            }

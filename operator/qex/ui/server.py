@@ -1,0 +1,138 @@
+"""The HTTP server, on loopback."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel, Field, ValidationError
+
+from qex.api.errors import describe_error
+from qex.client.errors import Refusal
+from qex.kube.client import ApiError
+from qex.ui import actions, guard
+from qex.ui.feed import Feed
+from qex.ui.foresight import Foresight
+from qex.ui.live import Tab
+from qex.ui.logs import Log, Logs
+
+STATIC = Path(__file__).with_name("static")
+HOST = "127.0.0.1"
+
+
+class CannotListen(Exception):
+    pass
+
+
+class _InALog(BaseModel):
+    namespace: str
+    name: str
+    attempt: int
+    first: int = Field(0, ge=-1)
+    """-1 is the end."""
+    count: int = Field(100, ge=1, le=500)
+    text: str = Field("", max_length=1000)
+    backwards: bool = False
+
+
+class _Site:
+    def __init__(self, feed: Feed, page: str, *, read_only: bool) -> None:
+        self.logs = Logs(feed.kube)
+        self.sockets: set[web.WebSocketResponse] = set()
+        self._feed = feed
+        self._page = page
+        self._foresight = Foresight(feed)
+        self._read_only = read_only
+
+    async def page(self, _: web.Request) -> web.Response:
+        return web.Response(text=self._page, content_type="text/html")
+
+    async def live(self, request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(compress=False, max_msg_size=2**16)
+        await socket.prepare(request)
+        self.sockets.add(socket)
+        try:
+            await Tab(socket, self._feed, self._foresight, read_only=self._read_only).serve()
+        finally:
+            self.sockets.discard(socket)
+        return socket
+
+    async def act(self, request: web.Request) -> web.Response:
+        if self._read_only:
+            return web.json_response({"error": "This page was started with --read-only."}, status=403)
+        order = actions.Order.model_validate_json(await request.read())
+        return web.json_response({"done": await actions.carry_out(self._feed.kube, order)})
+
+    async def log(self, request: web.Request) -> web.Response:
+        asked, log = self._log(request)
+        total = len(log.spool)
+        first = max(total - asked.count, 0) if asked.first < 0 else asked.first
+        rows = log.spool.rows(first, asked.count)
+        return web.json_response(
+            {"first": first, "total": total, "rows": rows, "open": not log.task.done() or log.failed, "note": log.note}
+        )
+
+    async def find(self, request: web.Request) -> web.Response:
+        asked, log = self._log(request)
+        return web.json_response({"row": await log.spool.find(asked.text, asked.first, backwards=asked.backwards)})
+
+    def _log(self, request: web.Request) -> tuple[_InALog, Log]:
+        asked = _InALog.model_validate(dict(request.query))
+        if (job := self._feed.jobs.get((asked.namespace, asked.name))) is None:
+            raise Refusal(f"That job is gone: {asked.name}.")
+        return asked, self.logs.of(job, asked.attempt)
+
+
+@web.middleware
+async def _refusals_in_words(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except ValidationError as error:
+        return web.json_response({"error": f"{describe_error(error)}."}, status=400)
+    except Refusal as error:
+        return web.json_response({"error": str(error)}, status=409)
+    except ApiError as error:
+        lead = "It is not known whether that was done" if error.transient else "The cluster refused"
+        return web.json_response({"error": f"{lead}: {error}"}, status=502 if error.transient else 409)
+
+
+@asynccontextmanager
+async def serving(feed: Feed, port: int, *, read_only: bool) -> AsyncIterator[str]:
+    """Gives the page's address. The caller runs the feed."""
+    token, page = guard.new_token(), (STATIC / "index.html").read_text(encoding="utf-8")
+    site, headers = _Site(feed, page, read_only=read_only), guard.headers_for(page)
+
+    async def protect(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(headers)
+
+    async def to_the_page(_: web.Request) -> web.Response:
+        raise web.HTTPFound(f"/{token}/")
+
+    app = web.Application(middlewares=[guard.only_with(token), _refusals_in_words])
+    app.on_response_prepare.append(protect)
+    app.add_routes(
+        [
+            web.get(f"/{token}", to_the_page),
+            web.get(f"/{token}/", site.page),
+            web.get(f"/{token}/live", site.live),
+            web.get(f"/{token}/log", site.log),
+            web.get(f"/{token}/log/find", site.find),
+            web.post(f"/{token}/act", site.act),
+            web.static(f"/{token}/static", STATIC),
+        ]
+    )
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, HOST, port).start()
+        except OSError as error:
+            raise CannotListen(os.strerror(error.errno) if error.errno else error) from error
+        yield f"http://{HOST}:{runner.addresses[0][1]}/{token}/"
+    finally:
+        site.logs.close()
+        await asyncio.gather(*(socket.close() for socket in list(site.sockets)))
+        await runner.cleanup()

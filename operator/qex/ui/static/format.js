@@ -1,0 +1,62 @@
+// Short forms of times and numbers, as the command line has them.
+
+/** @type {[string, number][]} */
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+  ["s", 1],
+];
+
+/** In its two largest units, such as 3m 20s. @param {number} seconds */
+export function span(seconds) {
+  const whole = Math.max(Math.round(seconds), 0);
+  const first = UNITS.findIndex(([, size]) => whole >= size);
+  const parts = UNITS.map(([unit, size], index) => ({
+    unit,
+    count: Math.floor((whole % (UNITS[index - 1]?.[1] ?? Infinity)) / size),
+  }));
+  const shown = parts.slice(first, first + 2).filter(({ count }) => count);
+  return first < 0 ? "0s" : shown.map(({ unit, count }) => `${count}${unit}`).join(" ");
+}
+
+/** An estimate, with no more digits than it deserves. @param {number} at @param {number} now */
+export function soon(at, now) {
+  const seconds = at - now;
+  if (seconds < 1.5) return "now";
+  const step = seconds > 300 ? 60 : seconds > 30 ? 5 : 1;
+  return `in ~${span(Math.round(seconds / step) * step)}`;
+}
+
+/** @param {number} at @param {number} now */
+export const ago = (at, now) => `${span(now - at)} ago`;
+
+/** @param {number} at @param {number} now */
+export function clock(at, now) {
+  const day = Math.abs(at - now) > 43200 ? /** @type {const} */ ({ month: "short", day: "numeric" }) : {};
+  return new Date(at * 1000).toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit" });
+}
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en");
+
+/** @param {number} part */
+export const percent = (part) => `${Math.round(part * 100)}%`;
+
+/** @param {string} name */
+export const resourceName = (name) => ({ cpu: "CPU", memory: "Memory" })[name] ?? name;
+
+/** @param {Record<string, string>} claim */
+export const amounts = (claim) =>
+  Object.entries(claim)
+    .map(([name, text]) => (name === "memory" ? text : `${text} ${resourceName(name)}`))
+    .join(" · ");
+
+/** The one time that matters most of a job. @param {JobRow} job @param {number} now */
+export function timing(job, now) {
+  if (job.finished) return job.started ? `took ${span(job.finished - job.started)}` : "never ran";
+  if (["Starting", "Running"].includes(job.phase)) {
+    return job.estimatedEnd ? `ends ${soon(job.estimatedEnd, now)}` : `for ${span(now - (job.started ?? now))}`;
+  }
+  return job.estimatedStart ? `starts ${soon(job.estimatedStart, now)}` : "no estimate";
+}

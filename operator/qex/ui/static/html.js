@@ -1,0 +1,9 @@
+// Templates make DOM nodes and never parse a value, so whatever a job is called stays text.
+
+import htm from "htm";
+import { h } from "preact";
+
+export const html = htm.bind(h);
+
+/** @param {...(string | false | null | undefined)} names */
+export const classes = (...names) => names.filter(Boolean).join(" ");

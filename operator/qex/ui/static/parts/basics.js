@@ -1,0 +1,88 @@
+// The small things that every view is made of.
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { resourceName } from "../format.js";
+import { classes, html } from "../html.js";
+
+/** @typedef {import("preact").ComponentChildren} Children */
+
+/** Each state has a sign beside its colour. Any other is a failure. @type {Record<string, [string, string]>} */
+const STATES = {
+  New: ["○", "plain"],
+  Queued: ["○", "waits"],
+  Starting: ["◐", "runs"],
+  Running: ["●", "runs"],
+  AwaitingRelease: ["◇", "held"],
+  AwaitingApproval: ["◇", "held"],
+  Succeeded: ["✓", "good"],
+  Cancelled: ["–", "plain"],
+  Skipped: ["–", "plain"],
+  Superseded: ["–", "plain"],
+};
+
+/** @param {string} phase */
+export function lookOf(phase) {
+  const [sign, tone] = STATES[phase] ?? ["✕", "bad"];
+  return { sign, tone };
+}
+
+/** @param {{phase: string, bare?: boolean}} props */
+export function State({ phase, bare }) {
+  const { sign, tone } = lookOf(phase);
+  return html`<span class="state ${tone}">
+    <span class="sign" aria-hidden="true">${sign}</span><span class=${classes(bare && "unseen")}>${phase}</span>
+  </span>`;
+}
+
+const HUES = 6;
+/** @type {Map<string, number>} */
+const hues = new Map();
+
+/** The class that colours a team. It stays the same while the page is open. @param {string} team */
+export function hueOf(team) {
+  if (!hues.has(team)) hues.set(team, hues.size % HUES);
+  return `hue-${hues.get(team)}`;
+}
+
+/** @param {{name: string}} props */
+export const TeamName = ({ name }) => html`<span class="team ${hueOf(name)}">${name}</span>`;
+
+/** @param {{gauge: Gauge}} props */
+export function Meter({ gauge }) {
+  const width = `${Math.min(gauge.part ?? 0, 1) * 100}%`;
+  return html`<div class="meter">
+    <span class="quiet">${resourceName(gauge.name)}</span><span>${gauge.text}</span>
+    <div class="track"><div class="fill" style=${{ width }} /></div>
+  </div>`;
+}
+
+/** @param {{tone: string, children: Children}} props */
+export const Notice = ({ tone, children }) => html`<div class="notice ${tone}">${children}</div>`;
+
+/** @param {{title: string, command?: string, children: Children}} props */
+export const Empty = ({ title, command, children }) =>
+  html`<div class="empty"><h2>${title}</h2><p>${children}</p>${command && html`<pre class="command">${command}</pre>`}</div>`;
+
+/** @param {{title: string, aside?: Children, children: Children}} props */
+export const Card = ({ title, aside, children }) =>
+  html`<section class="card" aria-label=${title}><header><h2>${title}</h2>${aside}</header>${children}</section>`;
+
+/** Those with no value are left out. @param {{facts: [string, Children][]}} props */
+export const Facts = ({ facts }) =>
+  html`<dl class="facts">
+    ${facts.map(([label, value]) => (value ? html`<div key=${label}><dt>${label}</dt><dd>${value}</dd></div>` : null))}
+  </dl>`;
+
+/** A ref for an element, and that element's width. */
+export function useWidth() {
+  const ref = useRef(/** @type {Maybe<HTMLElement>} */ (null));
+  const [width, setWidth] = useState(0);
+  useLayoutEffect(() => {
+    const measure = () => setWidth(ref.current?.clientWidth ?? 0);
+    const observer = new ResizeObserver(measure);
+    if (ref.current) observer.observe(ref.current);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return { ref, width };
+}

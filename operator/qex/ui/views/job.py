@@ -1,0 +1,122 @@
+"""Why, and what can I do?"""
+
+import shlex
+from dataclasses import asdict
+from functools import partial
+
+from qex.api.job import Job
+from qex.api.names import Key
+from qex.api.quantities import readable
+from qex.api.reasons import FINAL
+from qex.client import approving, cancelling, facts, logs, marks, priority
+from qex.explain import standing
+from qex.explain.report import Report, report, with_foreign_pods
+from qex.kube.client import Raw
+from qex.kube.mirror import key_of
+from qex.ui.views import queue as queue_view
+from qex.ui.views import rows, timeline
+from qex.ui.views.screen import Absent, Screen
+
+_MOST_LINKS = 12
+
+
+def show(screen: Screen) -> Raw:
+    feed, key = screen.feed, screen.key
+    if (record := feed.jobs.get(key)) is None:
+        raise Absent(f"There is no job {key[1]} in namespace {key[0]}. Finished jobs are deleted after a while.")
+    status, queue = facts.status_of(record), feed.picture.queue(facts.queue_of(record))
+    is_live = status.get("phase") not in FINAL
+    jobs = queue_view.jobs_of(screen, facts.queue_of(record)) if is_live else []
+    outlooks = screen.foresight.outlooks(key, [key, *map(key_of, queue_view.at_the_front(jobs))])
+    diagnosis, job = screen.foresight.diagnosis(), feed.picture.job(key)
+    found = report(diagnosis, outlooks, job) if diagnosis and outlooks and job else None
+    told = {"reason": found.asked.reason, "message": found.asked.message} if found else {}
+    related = {key, *(each.key for each in (*found.holders, *found.chain)), *_awaited(found)} if found else {key}
+    return {
+        "job": rows.row(record, rows.outlook_of(feed, outlooks, record)) | told,
+        "queue": facts.queue_of(record),
+        "command": _command(record["spec"]),
+        "image": record["spec"].get("image"),
+        "standsFor": str(job.spec.external) if job and job.spec.external else None,
+        "priority": record["spec"].get("priority", 0),
+        "maxPriority": standing.team_of(job, queue).max_priority if job and queue else None,
+        "parent": marks.parent_of(record),
+        "outputs": status.get("outputs", {}),
+        "approvedBy": approving.approver_of(record),
+        "use": _use(status),
+        "attempts": _attempts(record),
+        "why": _why(screen, found) if found else None,
+        "timeline": timeline.draw(screen, queue, jobs, outlooks, lambda each: key_of(each) in related, key)
+        if is_live
+        else None,
+        "can": {
+            "cancel": cancelling.can_cancel(record),
+            "approve": approving.can_approve(record),
+            "priority": priority.can_reorder(record),
+        },
+    }
+
+
+def _awaited(found: Report) -> tuple[Key, ...]:
+    return (*(found.stuck.wait.blockers if found.stuck.wait else ()), *(found.outlook.jobs if found.outlook else ()))
+
+
+def _command(spec: Raw) -> str:
+    return str(spec.get("script") or shlex.join((*spec.get("command", ()), *spec.get("args", ()))))
+
+
+def _use(status: Raw) -> list[Raw]:
+    """Of a running job what it uses, and of one that has ended its peak."""
+    used = status.get("peak" if status.get("phase") in FINAL else "usage", {})
+    found = []
+    for name, text in status.get("claim", {}).items():
+        claim, use = rows.amount(name, text), rows.amount(name, used[name]) if name in used else None
+        words = (
+            f"{readable(name, claim)} claimed" if use is None else f"{readable(name, use)} of {readable(name, claim)}"
+        )
+        found.append({"name": name, "part": None if use is None else use / (claim or 1), "text": words})
+    return found
+
+
+def _attempts(record: Raw) -> list[Raw]:
+    status = facts.status_of(record)
+    codes = {each["number"]: each.get("exitCode") for each in status.get("earlierAttempts", ())}
+    return [
+        {
+            "number": each.number,
+            "runner": each.runner,
+            "machine": each.machine,
+            "exitCode": codes.get(each.number, status.get("exitCode")),
+        }
+        for each in logs.attempts_of(record)
+        if not {"external", "github"} & record["spec"].keys()  # their owners keep their logs
+    ]
+
+
+def _why(screen: Screen, found: Report) -> Raw:
+    def links(jobs: list[Job]) -> Raw:
+        shown = filter(None, (screen.feed.jobs.get(job.key) for job in jobs[:_MOST_LINKS]))
+        return {"jobs": [rows.row(each) for each in shown], "total": len(jobs)}
+
+    stuck, team, picture = found.stuck, found.standing, screen.feed.picture
+    fetch = partial(with_foreign_pods, screen.feed.kube, picture, found)
+    fuller = screen.lookups.latest(stuck.job.uid, fetch) if found.has_neighbours else None
+    pods = fuller.foreign[:_MOST_LINKS] if fuller else ()
+    listed = {job.key for job in (*found.holders, *found.chain)}
+    named = [job for key in dict.fromkeys(_awaited(found)) if key not in listed and (job := picture.job(key))]
+    return {
+        "restsOn": found.outlook.rests_on if found.outlook else "",
+        "chain": links(found.chain[1:]),
+        "stuck": {"namespace": stuck.job.namespace, "name": stuck.job.name, "message": stuck.message},
+        "place": found.place and asdict(found.place),
+        "team": team and asdict(team) | {"limit": str(team.limit)},
+        "blockers": links([*named, *found.holders]),
+        "waiters": links([each.job for each in found.waiters]),
+        "foreignPods": [asdict(pod) | {"requests": str(pod.requests)} for pod in pods],
+        "remedies": [{"change": each.change, "command": each.command} for each in found.remedies],
+        "advisedPriority": next((each.priority for each in found.remedies if each.priority is not None), None),
+        "releases": [
+            {"target": each.target or each.repository, "answer": each.answer, "message": each.message}
+            for each in stuck.job.status.releases
+        ],
+    }

@@ -1,0 +1,89 @@
+"""Are runners warm? What is held?"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from qex.api.base import Condition, Key
+from qex.api.durations import format_duration
+from qex.api.pool import Pool
+from qex.api.reasons import FINAL, Answer
+from qex.api.release_target import ReleaseTarget
+from qex.client import facts
+from qex.kube.client import Raw
+from qex.ui.views import rows
+from qex.ui.views.screen import Screen
+
+_MOST_WAITERS = 12
+
+
+def show(screen: Screen) -> Raw:
+    store, waiters = screen.feed.picture.store, defaultdict(list)
+    for (namespace, _), job in screen.feed.jobs.items():
+        if facts.phase_of(job) not in FINAL:
+            held = (each for each in facts.status_of(job).get("releases", ()) if each["answer"] != Answer.RELEASED)
+            for target in {each.get("target") for each in held}:
+                waiters[namespace, target].append(job)
+    targets: list[tuple[Key, ReleaseTarget]] = sorted(store.targets.objects.items())
+    return {
+        "pools": [_pool(pool, screen.now) for _, pool in sorted(store.pools.objects.items())],
+        "targets": [_target(target, waiters[key]) for key, target in targets],
+    }
+
+
+def _problem(conditions: Iterable[Condition]) -> str | None:
+    return next(
+        (each.message or each.reason for each in conditions if (each.type, each.status) == ("Ready", "False")), None
+    )
+
+
+def _pool(pool: Pool, now: float) -> Raw:
+    spec, status, pause = pool.spec, pool.status, pool.spec.pause
+    target, why = _warm_target(pool, now)
+    return {
+        "namespace": pool.namespace,
+        "name": pool.name,
+        "profile": spec.profile,
+        "queue": spec.queue,
+        "labels": spec.labels,
+        "runners": {"busy": status.busy or 0, "starting": status.starting or 0, "idle": status.idle or 0},
+        "slots": status.slots,
+        "queued": status.queued or 0,
+        "warm": target,
+        "why": why,
+        "problem": _problem(status.conditions),
+        "pause": {"reason": pause.reason, "until": pause.until} if pause and pause.holds_at(now) else None,
+    }
+
+
+def _warm_target(pool: Pool, now: float) -> tuple[int, str]:
+    spec, status, cools_at = (
+        pool.spec,
+        pool.status,
+        (pool.status.last_job_at or pool.metadata.creation_timestamp) + (pool.spec.warm_for or 0),
+    )
+    if status.cold:
+        return 0, status.cold.cause
+    if status.paused_since:
+        return 0, "It is paused, so it starts no runner."
+    if status.warm_target:
+        return status.warm_target.runners, status.warm_target.message
+    if spec.warm_for is None:
+        return spec.warm, "As spec.warm says, with room that no job wants."
+    if cools_at <= now and not status.busy:
+        return 0, f"It has had no job for {format_duration(spec.warm_for)}, its warmFor."
+    return spec.warm, f"Until it has had no job for {format_duration(spec.warm_for)}."
+
+
+def _target(target: ReleaseTarget, waiters: list[Raw]) -> Raw:
+    spec, status = target.spec, target.status
+    return {
+        "namespace": target.namespace,
+        "name": target.name,
+        "repository": spec.repository,
+        "style": status.style,
+        "action": spec.human_step and spec.human_step.action,
+        "latest": status.latest,
+        "probed": status.last_probe_at,
+        "problem": _problem(status.conditions),
+        "waiters": {"jobs": [rows.row(job) for job in waiters[:_MOST_WAITERS]], "total": len(waiters)},
+    }
