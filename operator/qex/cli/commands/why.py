@@ -24,7 +24,7 @@ _LONGEST_CHAIN = 12
 
 
 @click.command()
-@options.job
+@options.job_or_run
 @options.all_namespaces
 @options.output()
 @connected
