@@ -79,10 +79,24 @@ async def queued():
         return {"idle": idle, "rate": rate, "writes": writes, "cpu": cpu, "refill": await refill_latency(rig)}
 
 
+def suspended_job(name):
+    job = plain_job(name)
+    job["metadata"]["labels"], job["spec"]["suspend"] = {"qex.dev/queue": "default"}, True
+    return job
+
+
+async def suspended():
+    async with fresh_rig() as rig:
+        rig.start_operator(BUDGET)
+        rate, writes = await throughput(rig, PLAIN_JOBS, suspended_job)
+        made = len(await rig.kube.items(QEX_JOBS.path()))  # the rig takes these writes for a submitter's
+        return {"suspended rate": rate, "suspended writes": writes + made / JOBS}
+
+
 async def measure(runs):
     results = []
     for _ in range(runs):
-        results.append(await plain() | await queued())
+        results.append(await plain() | await queued() | await suspended())
 
     def mid(name):
         return median(each[name] for each in results)
@@ -98,6 +112,8 @@ async def measure(runs):
         ["Full queue: Pod ended to next Pod created", *compared("refill", "plain idle", " ms", 1)],
         ["API writes for a job, Events included", *compared("writes", "plain writes", "", 1)],
         ["The operator's CPU time for a job", f"{mid('cpu'):.1f} ms", "", ""],
+        [f"{JOBS:,} suspended Jobs through {BUDGET} CPU", *compared("suspended rate", "plain rate", " a second")],
+        ["API writes for a suspended Job, its controller's too", *compared("suspended writes", "plain writes", "", 1)],
     )
 
 
