@@ -17,6 +17,7 @@ import pytest
 
 from qex.local import LocalError, tools
 from support import shards as sharding
+from support.browser import NO_CHROMIUM, find_chromium
 from support.programs import UNFETCHABLE, program
 
 TESTS = Path("tests")
@@ -44,6 +45,8 @@ def all_tiers():
 
 def obstacle(tier):
     """Why this machine cannot run the tier, if it cannot."""
+    if tier == "browser" and not find_chromium():
+        return NO_CHROMIUM
     try:
         if tier in ("node", "chart"):
             tools.ensure(tools.HELM)

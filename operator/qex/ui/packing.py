@@ -41,7 +41,7 @@ def pack(
             for band in placed[heapq.heappop(ends)[2]]:
                 taken.remove(band)
         gaps, earlier = _gaps(taken), before.get(each.name, [])
-        stays = _height(earlier) == each.size and all(_lies_in(band, gaps) for band in earlier)
+        stays = _height(earlier) == each.size and all(band[1] <= budget and _lies_in(band, gaps) for band in earlier)
         if stays:
             placed[each.name] = earlier
         else:
