@@ -24,6 +24,10 @@ def test_a_restore_keeps_results_and_runs_nothing_twice_unasked(cluster, start_o
         space.wait(name, reason="Lock")
     space.job("last", script=f"echo last >> {ran}", needs=["running"], after=["first"])
     space.wait("last", reason="Dependency")
+    space.job("deploy", approval={}, needs=["running"])
+    user = space.kubectl("auth", "whoami", "--output=jsonpath={.status.userInfo.username}").stdout
+    space.patch("QexJob", "deploy", {"spec": {"approval": {"approvedBy": user}}})
+    space.wait("deploy", approval=lambda approval: approval["by"] == user)
     operator.stop()
     run(["bash", "-euo", "pipefail", "-c", back_up], env=env, cwd=tmp_path)
 
@@ -37,4 +41,5 @@ def test_a_restore_keeps_results_and_runs_nothing_twice_unasked(cluster, start_o
     space.wait("never-twice", phase="Failed", attempts=1)
     space.wait("running", phase="Succeeded", attempts=2)
     space.wait("last", phase="Succeeded")
+    space.wait("deploy", reason="Approval", approval=lambda approval: "by" not in approval)
     assert ran.read_text().split() == ["done", "second", "first", "last"]

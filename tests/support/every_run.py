@@ -39,7 +39,7 @@ class EveryRun:
 
     def test_a_run_shares_a_workspace_and_outputs_that_no_other_run_sees(self, space, workspaces):
         def stage(name, pipeline, script, **spec):
-            script = f'cd "$QEX_WORKSPACE"\n{script}'
+            script, spec["workingDir"] = f'[ . -ef "$QEX_WORKSPACE" ]\n{script}', "/workspace"
             space.job(name, pipeline=pipeline, workspace={"storageClassName": space.name}, script=script, **spec)
 
         branch = [{"name": "GIVEN", "value": HOSTILE}]

@@ -19,7 +19,7 @@
 # Waits for a release have two alerts of their own below, with longer limits.
 - alert: QexJobWaitingTooLong
   expr: |
-    max by (queue, reason) (qex_oldest_wait_seconds{reason!="Release"}) > ${jobWaiting}
+    max by (queue, reason) (qex_oldest_wait_seconds{reason!~"Release|Approval"}) > ${jobWaiting}
     unless on (queue) qex_queue_paused == 1
   labels: {severity: warning}
   annotations:
@@ -30,7 +30,7 @@
 - alert: QexQueueStalled
   expr: |
     max by (queue) (max_over_time(
-      qex_jobs{phase="Queued", reason!~"Dependency|DependencyMissing|Duplicate|Release|Paused"}[2m]
+      qex_jobs{phase="Queued", reason!~"Dependency|DependencyMissing|Duplicate|Release|Approval|InOrder|Paused"}[2m]
     )) > 0
     unless on (queue) time() - max_over_time(qex_last_start_timestamp_seconds[2m]) < 300
     unless on (queue) qex_queue_paused == 1

@@ -4411,8 +4411,11 @@ spec:
     message: 'a job with a matrix takes none of repository, consumes, landing: put them on a job that needs it'
     reason: Invalid
   - expression: '!has(object.spec.matrix) || (object.spec.?script.orValue('''').findAll(''[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?'').size()
-      == 0)'
-    message: 'script: a placeholder would make a value into code: write $QEX_MATRIX_NAME or $QEX_PARAM_NAME'
+      == 0 && !(object.spec.?command.orValue([]) + object.spec.?args.orValue([])).join(''\x00'').matches(''(^|\x00|/)(a|ba|da|k|z)?sh(\x00-[a-z]+)*\x00-[a-z]*c[a-z]*\x00[^\x00]*[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?''))'
+    message: 'a placeholder in a script would make a value into code: write $QEX_MATRIX_NAME or $QEX_PARAM_NAME'
+    reason: Invalid
+  - expression: '!has(object.spec.matrix) || (!object.spec.?when.?equals.orValue('''').matches(''[$][{][{]\\s*(matrix|params)\\b[^{}]{0,80}([}][}])?''))'
+    message: 'when: a placeholder cannot stand here, since this field is one for the whole matrix'
     reason: Invalid
   - expression: '!has(object.spec.matrix) || (([object.spec.?image.orValue('''')] + [object.spec.?workingDir.orValue('''')]
       + [object.spec.?dedupeKey.orValue('''')] + [object.spec.?learnKey.orValue('''')] + [object.spec.?inOrder.orValue('''')]

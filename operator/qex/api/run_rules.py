@@ -38,6 +38,8 @@ _TEXTS = " + ".join(
 _KNOWN = f"{_VALUES}.exists(k, p.matches('^[$][{{][{{]\\\\s*matrix[.]' + k + '\\\\s*[}}][}}]$'))"
 _UNKNOWN = f"({_TEXTS}).filter(t, t.contains('${{')).join(' {{ ').findAll('{_OURS}').filter(p, !{_KNOWN})"
 _IN_SCRIPT = f"object.spec.?script.orValue('').findAll('{_OURS}')"
+_WORDS = r"(object.spec.?command.orValue([]) + object.spec.?args.orValue([])).join('\x00')"
+_AFTER_SH_C = r"(^|\x00|/)(a|ba|da|k|z)?sh(\x00-[a-z]+)*\x00-[a-z]*c[a-z]*\x00[^\x00]*"
 _SIZES = f"{_VALUES}.map(k, double({_VALUES}[k].size())) + {[1.0] * matrix.MAX_AXES}"
 _PRODUCT = " * ".join(f"n[{axis}]" for axis in range(matrix.MAX_AXES))
 _VARIABLES = f"{_VALUES}.map(k, k.upperAscii().replace('-', '_'))"
@@ -52,8 +54,12 @@ _OF_A_MATRIX = [
     Rule(f"object.spec.matrix.?exclude.orValue([]).all(e, {_MATCHES})", f"matrix.exclude: {matrix.EXCLUDES_NOTHING}"),
     Rule(" && ".join(f"!has(object.spec.{field})" for field in matrix.NOT_WITH_A_MATRIX), NO_RELEASES),
     Rule(
-        f"{_IN_SCRIPT}.size() == 0",
-        "script: a placeholder would make a value into code: write $QEX_MATRIX_NAME or $QEX_PARAM_NAME",
+        f"{_IN_SCRIPT}.size() == 0 && !{_WORDS}.matches('{_AFTER_SH_C}{_OURS}')",
+        "a placeholder in a script would make a value into code: write $QEX_MATRIX_NAME or $QEX_PARAM_NAME",
+    ),
+    Rule(
+        f"!object.spec.?when.?equals.orValue('').matches('{_OURS}')",
+        "when: a placeholder cannot stand here, since this field is one for the whole matrix",
     ),
     Rule(
         f"{_UNKNOWN}.size() == 0",

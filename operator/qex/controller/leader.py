@@ -72,6 +72,7 @@ class Leader:
         self._changed = asyncio.Event()
         self._store = Store(self._changed.set)
         self._writer = Writer(self._store, time, perform=self._perform, stored=self._count, failed=metrics.failed)
+        self._writer.matrices.max_jobs = settings.max_jobs
         self._sender = Sender(kube, self._writer)
         self._overflow = Overflow(self._store, self._writer.queue, time, settings.max_jobs)
         self._bookkeeper = Bookkeeper(kube, self._store, self._writer.queue)

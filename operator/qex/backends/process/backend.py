@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from qex.api.base import Model
+from qex.api.names import WORKSPACE_PATH
 from qex.api.quantities import CPU
 from qex.api.queue import BackendName
 from qex.api.text import one_line
@@ -152,12 +153,15 @@ class ProcessBackend(OneHostBackend):
         env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         env |= await Environment(launch, self._machine, self._surroundings.secrets).resolve(container)
         env |= {"QEX_OUTPUTS": str(folder.outputs), "QEX_RELEASES": str(folder.releases)}
+        cwd = folder.work / (launch.working_dir or container.working_dir or "")
         if workspace := launch.workspace:
             shared = self._workspaces / workspace.name
             if workspace.exists and not shared.is_dir():
                 raise Refused(workspace.lost)
             shared.mkdir(parents=True, exist_ok=True)
             env["QEX_WORKSPACE"] = str(shared)
+            if cwd.is_relative_to(WORKSPACE_PATH):  # so that one file serves every backend
+                cwd = shared / cwd.relative_to(WORKSPACE_PATH)
         if launch.cache:
             slots = {"QEX_CACHE": launch.tag.slot} | ({"QEX_SEED": 1} if launch.cache.seed else {})
             for variable, slot in slots.items():
@@ -168,7 +172,7 @@ class ProcessBackend(OneHostBackend):
             "tag": launch.tag.wire(),
             "argv": (*(launch.argv or ()), *launch.args),
             "env": env,
-            "cwd": str(folder.work / (launch.working_dir or container.working_dir or "")),
+            "cwd": str(cwd),
             "memory_limit": launch.memory_limit,
             "niceness": niceness(launch.request.get(CPU, 0)),
         }

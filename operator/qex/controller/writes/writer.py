@@ -36,7 +36,7 @@ class Writer:
         self._statuses = Statuses(store, self.queue, self.health, self._follow_up)
         self._commits = self._statuses.commits
         self._chores = Chores(store, self.queue, clock, self._commits.writing)
-        self._matrices = Matrices(store, self.queue)
+        self.matrices = Matrices(store, self.queue)
         self._store = store
         self._perform = perform
         self._stored = stored
@@ -47,7 +47,7 @@ class Writer:
         return {
             "writing": self._commits.writing,
             "unwritable": self.health.unwritable,
-            "refused_matrices": self._matrices.refused,
+            "refused_matrices": self.matrices.refused,
             "unwritable_namespaces": self.health.unwritable_namespaces,
             "slow_namespaces": self.health.slow_namespaces,
         }
@@ -82,7 +82,7 @@ class Writer:
                     case decisions.Create(job, owner):
                         self._chores.create(job, owner)
                     case decisions.MakeMatrix(job):
-                        self._matrices.make(job)
+                        self.matrices.make(job)
                     case decisions.Delete():
                         self._chores.delete(action)
                     case decisions.SetFinalizer(pool, present):

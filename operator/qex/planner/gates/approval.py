@@ -19,7 +19,7 @@ def record(view: View, job: Job) -> Decisions:
 def gate(view: View, job: Job) -> Decisions:
     if (approval := job.spec.approval) and not approval.approved_by:
         wait = AwaitsApproval(job.name, approval.message)
-        if job.status.approval is None:
+        if job.status.approval is None or job.status.approval.by:  # a restore leaves the approval out
             job = job.with_status(approval=ApprovalRecord().but(since=view.now))
             yield Note(job, Event(job, "AwaitingApproval", wait.message))
         yield wait

@@ -62,7 +62,7 @@ class MakingMatrix(Wait):
         if self.refusal is None:
             return f"Its {self.total} jobs are being created."
         refusal = one_line(self.refusal, 1500).rstrip(".")
-        return f"The API server refuses one of its {self.total} jobs: {refusal}. Mend that, or cancel this job."
+        return f"Its {self.total} jobs cannot all be created: {refusal}. It is tried again until this job is cancelled."
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,7 @@ def test_it_says_what_refuses_its_jobs(world):
     world.snapshot.refused_matrices = {world.get(Job, "test", settle=False).uid: "exceeded quota: count/qexjobs"}
     for _ in range(3):
         world.step()
-    assert "refuses one of its 3 jobs: exceeded quota" in world.get(Job, "test", settle=False).status.message
+    assert "3 jobs cannot all be created: exceeded quota" in world.get(Job, "test", settle=False).status.message
     world.edit("test", cancel=True)
     assert world.shown("test") == "Cancelled"
 

@@ -97,3 +97,20 @@ def test_runs_keep_their_rules_whatever_becomes_of_the_writes(seed):
 
     (fresh := Planner()).plan(world.snapshot(), world.clock.now)
     assert fresh.index.contents() == world.planner.index.contents()
+
+
+def test_one_namespaces_matrices_cannot_fill_the_operator_and_all_run_in_the_end():
+    world = LossyWorld(0, [machine()])
+    world.writer.matrices.max_jobs = 20
+    world.server.create(Queue, "default", budget=sizes(64, "640Gi"), defaults={"ttlAfterFinished": 0})
+    for name in ("a", "b", "c", "team/d"):
+        world.server.create(Job, name, command=["make"], resources=sizes(1), matrix={"values": {"n": list(range(8))}})
+    world.deliver()
+    world.wait(1)
+    assert Counter(each.tag.namespace for each in running(world)) == {"ci": 8, "team": 8}
+    assert "half of --max-jobs" in world.job("c").status.message
+    for _ in range(3):
+        for workload in running(world):
+            end(world, workload, 0)
+        world.wait(15)
+    assert len(world.backend.launches) == 32 and not world.jobs() and not world.writer.matrices.refused
