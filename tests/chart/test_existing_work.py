@@ -45,7 +45,7 @@ def with_the_policy(cluster):
         )
         yield
     for each in policies:
-        cluster.delete(each["kind"], each["metadata"]["name"])
+        cluster.kubectl("delete", each["kind"], each["metadata"]["name"])
 
 
 @pytest.mark.usefixtures("with_the_policy")
