@@ -2,6 +2,7 @@
 
 import pytest
 
+from qex.api.durations import parse_time
 from support.originals import GATE, batch_job, gated_pod, member, pod_spec
 from support.space import UNTIL_STOPPED
 from support.waiting import eventually
@@ -26,6 +27,10 @@ def is_suspended(space, name):
 
 def is_gated(space, name):
     return {"name": GATE} in space.get("Pod", name)["spec"].get("schedulingGates", ())
+
+
+def admitted_at(status):
+    return parse_time(status["admission"]["at"])
 
 
 def resume(space):
@@ -65,7 +70,7 @@ def test_each_kind_waits_with_a_reason_starts_in_its_turn_and_gives_its_room_bac
 
     resume(space)
     order = ["single", "plain", "indexed", "trio", "tonight"]
-    admitted = [space.wait(name, phase="Succeeded")["admission"]["at"] for name in order]
+    admitted = [admitted_at(space.wait(name, phase="Succeeded")) for name in order]
     assert admitted == sorted(admitted)
     space.wait("after", phase="Succeeded")
     eventually(lambda: used(space) == "0")
@@ -85,7 +90,7 @@ def test_gangs_that_each_need_the_whole_budget_take_turns_and_small_jobs_cannot_
     space.wait("stays", reason="BehindHead")
     space.delete("Pod", "first")
     left, right, stays = (space.wait(name, phase="Succeeded") for name in ("left", "right", "stays"))
-    assert left["finishedAt"] <= right["admission"]["at"] < stays["admission"]["at"]
+    assert parse_time(left["finishedAt"]) <= admitted_at(right) < admitted_at(stays)
 
 
 def test_edits_deletions_and_a_stopped_operator_leave_the_budget_right(space, operator):

@@ -56,7 +56,11 @@ class Oracle:
 
     def _named(self, job, pattern):
         """The jobs that its message names after these words."""
-        names = re.search(pattern + r" ([-\w./]+(?:, (?!which)[-\w./]+)*)", job["status"]["message"])[1].rstrip(".").split(", ")
+        names = (
+            re.search(pattern + r" ([-\w./]+(?:, (?!which)[-\w./]+)*)", job["status"]["message"])[1]
+            .rstrip(".")
+            .split(", ")
+        )
         return [self.jobs.get((name.rpartition("/")[0] or _key(job)[0], name.rpartition("/")[2])) for name in names]
 
     def _is_live(self, job):

@@ -6,17 +6,16 @@ from functools import partial
 from http import HTTPStatus
 
 from qex.api.base import Key, Resource
-from qex.api.durations import format_time
 from qex.api.job import Job
 from qex.api.names import API_VERSION, DRAIN_FINALIZER, OPERATOR_FIELD_MANAGER
 from qex.api.pool import Pool
 from qex.api.reasons import FINAL
-from qex.api.text import one_line
 from qex.controller.store import Store
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
 from qex.controller.writes.requests import OUTDATED, Request, Steps, reread
 from qex.kube.client import EVENTS, MERGE_PATCH, ApiError, Raw
+from qex.kube.events import event_body
 from qex.planner.decisions import Delete, Event
 
 _MOST_EVENTS = 2000
@@ -56,18 +55,9 @@ class Chores:
         self._queue.add(("finalizer", pool.uid), pool.namespace, Lane.PROMPT, write)
 
     def _announce(self, event: Event, stamp: int) -> Steps:
-        subject, at = event.subject, format_time(stamp / 1e9)
-        body = {
-            "metadata": {"name": f"{subject.name[:200]}.{stamp:x}"},
-            "involvedObject": _reference(subject) | {"namespace": subject.namespace},
-            "type": "Warning" if event.warning else "Normal",
-            "reason": event.reason,
-            "message": one_line(event.message, 1000),
-            "source": {"component": "qex"},
-            "firstTimestamp": at,
-            "lastTimestamp": at,
-            "count": 1,
-        }
+        subject = event.subject
+        reference = _reference(subject) | {"namespace": subject.namespace}
+        body = event_body(reference, event.reason, event.message, stamp, warning=event.warning)
         try:
             yield Request("POST", EVENTS.path(subject.namespace or "default"), body)
         except ApiError as error:
