@@ -75,7 +75,27 @@ def changes(verb):
     return locked
 
 
-class Repository:
+class RunnerHome:
+    """Where runners are registered. It has `runners` by name, and `job_for`."""
+
+    @changes
+    def give_job(self, runner_name):
+        """Have the runner take a job if there is one for it, and return its job."""
+        runner = self.runners[runner_name]
+        if runner.job is None and (job := self.job_for(runner)):
+            runner.job, runner.online = job, True
+            job.status, job.runner_name, job.started_at = "in_progress", runner.name, time.time()
+        return runner.job
+
+    @changes
+    def finish(self, job, conclusion="success"):
+        """End the job. Its runner, being ephemeral, is deregistered."""
+        if job.status != "completed":
+            job.status, job.conclusion = "completed", conclusion
+            self.runners.pop(job.runner_name, None)
+
+
+class Repository(RunnerHome):
     def __init__(self, name, lock):
         self.name = name
         self.runners = {}
@@ -111,22 +131,6 @@ class Repository:
         labels = {label.lower() for label in runner.labels}
         queued = (job for job in reversed(self.jobs.values()) if job.status == "queued")
         return next((job for job in queued if labels >= {label.lower() for label in job.labels}), None)
-
-    @changes
-    def give_job(self, runner_name):
-        """Have the runner take a job if there is one for it, and return its job."""
-        runner = self.runners[runner_name]
-        if runner.job is None and (job := self.job_for(runner)):
-            runner.job, runner.online = job, True
-            job.status, job.runner_name, job.started_at = "in_progress", runner.name, time.time()
-        return runner.job
-
-    @changes
-    def finish(self, job, conclusion="success"):
-        """End the job. Its runner, being ephemeral, is deregistered."""
-        if job.status != "completed":
-            job.status, job.conclusion = "completed", conclusion
-            self.runners.pop(job.runner_name, None)
 
     def cancel(self, job):
         self.finish(job, "cancelled")

@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from support.github.repository import Runner, changes
+from support.github.repository import Runner, RunnerHome, changes
 
 _ids = itertools.count(1)
 _RESULTS = {"success": "succeeded", "failure": "failed", "cancelled": "canceled"}
@@ -79,7 +79,7 @@ def _time(seconds):
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f123Z") if seconds else _UNSET
 
 
-class ScaleSet:
+class ScaleSet(RunnerHome):
     def __init__(self, service, scope, group, name, lock):
         self.id = next(_ids)
         self.scope, self.group, self.name = scope, group, name
@@ -117,20 +117,6 @@ class ScaleSet:
             each.job for each in self.assignments.values() if each.told == "JobAssigned" and each.job.status == "queued"
         ]
         return waiting[0 if self._habits.oldest_job_first else -1] if waiting else None
-
-    @changes
-    def give_job(self, runner_name):
-        runner = self.runners[runner_name]
-        if runner.job is None and (job := self.job_for(runner)):
-            runner.job, runner.online = job, True
-            job.status, job.runner_name, job.started_at = "in_progress", runner.name, time.time()
-        return runner.job
-
-    @changes
-    def finish(self, job, conclusion="success"):
-        if job.status != "completed":
-            job.status, job.conclusion = "completed", conclusion
-        self.runners.pop(job.runner_name, None)
 
     @changes
     def withdraw(self, job):

@@ -26,7 +26,8 @@ _PAUSE = 0.25
 _NOT_THERE = 64
 _HOPELESS = (Reason.IMAGE_PULL, Reason.START_ERROR, Reason.INVALID)
 _LOOK_FOR_COMMAND = f"""
-path=$(command -v "$1") && [ -x "$path" ] || exit {_NOT_THERE}
+path=$(command -v "$1") || exit {_NOT_THERE}
+case $path in */*) [ -x "$path" ] || exit {_NOT_THERE};; esac
 echo "version=$("${{path%/*}}/bin/Runner.Listener" --version 2>/dev/null)" >> "$QEX_OUTPUTS"
 """
 
