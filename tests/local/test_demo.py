@@ -69,8 +69,11 @@ def test_the_tour_shows_each_scene_and_cleans_up(user, tmp_path, scratch, source
     assert (rows[1][2], rows[4][2]) == ("Capacity", "BehindHead")
     assert "large" in rows[4][3]
     assert [row[1] for row in rows[5:10]] == ["Succeeded"] * 5
-    assert [row[:2] for row in rows[10:]] == [("lint", "Succeeded"), ("app", "Queued"), ("app", "Succeeded")]
-    assert "upload it to the store" in rows[11][3]
+    times = {name: rest.split() for name, _, _, rest in rows[10:14]}  # backfilled, starts, ends
+    assert [name for name, cells in times.items() if cells[0] == "true"] == ["quick"]
+    assert times["quick"][2] < times["release"][1] < times["slow"][1]
+    assert [row[:2] for row in rows[14:]] == [("lint", "Succeeded"), ("app", "Queued"), ("app", "Succeeded")]
+    assert "upload it to the store" in rows[15][3]
     assert not leftovers(scratch)
     assert user.kubeconfig_is_untouched()
     assert not user.local.home.exists()

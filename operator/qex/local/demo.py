@@ -28,6 +28,11 @@ class Stage:
         self._cluster = cluster
         self._console = console
 
+    def held(self) -> str:
+        """A script that runs until `hold` is removed."""
+        self.hold.touch()
+        return f"while [ -e {shlex.quote(str(self.hold))} ]; do sleep 0.2; done"
+
     def say(self, text: str) -> None:
         self._console.print(f"\n{text}")
 
@@ -42,9 +47,11 @@ class Stage:
         (self._cluster.home / file).write_text(yaml.safe_dump_all(manifests, sort_keys=False))
         self.kubectl("apply", "-f", file)
 
-    def wait(self, field: str, value: str, *names: str, kind: str = "qexjobs") -> None:
+    def wait(self, field: str, value: str | None, *names: str, kind: str = "qexjobs") -> None:
+        """With no value, for any."""
+        wanted = f"{{.status.{field}}}" + (f"={value}" if value else "")
         try:
-            self.quietly("wait", kind, *names, f"--for=jsonpath={{.status.{field}}}={value}", "--timeout=90s")
+            self.quietly("wait", kind, *names, f"--for=jsonpath={wanted}", "--timeout=90s")
         except LocalError as error:
             raise LocalError(f"{error}\n{self.quietly('get', 'qex')}") from error
 
@@ -61,12 +68,11 @@ def claim(cpu: str = "100m") -> dict[str, str]:
 
 
 def job(name: str, script: str, **spec: object) -> Manifest:
-    return manifest("QexJob", name, queue="demo", script=script, **spec)
+    return manifest("QexJob", name, queue="demo", script=script, learnKey=name, **spec)
 
 
 def bounded_bypass(stage: Stage) -> None:
-    stage.hold.touch()
-    held = f"while [ -e {shlex.quote(str(stage.hold))} ]; do sleep 0.2; done"
+    held = stage.held()
     stage.say("A Queue has a budget of 400m CPU, and a first job takes 100m of it.")
     queue = manifest(
         "QexQueue", "demo", budget={"cpu": "400m", "memory": "1Gi"}, machine={"reserveMemory": 0, "maxPressure": 100}
@@ -88,6 +94,29 @@ def bounded_bypass(stage: Stage) -> None:
     stage.hold.unlink()
     stage.wait("phase", "Succeeded", "--all")
     stage.kubectl("get", "qexjobs")
+
+
+def backfill(stage: Stage) -> None:
+    stage.say("The Queue now keeps room for its head at once, and backfills. A job of ten minutes takes 100m.")
+    stage.kubectl("patch", "qexqueue", "demo", "--type=merge", "-p", '{"spec":{"backfill":true,"maxBypass":0}}')
+    stage.apply("build.yaml", job("build", stage.held(), resources=claim(), expectedRunTime="10m"))
+    stage.wait("phase", "Running", "build")
+
+    stage.say("Behind it come a release that needs the whole budget, a small job of an hour, and one of a minute.")
+    stage.apply(
+        "more.yaml",
+        job("release", "true", resources=claim("400m"), expectedRunTime="5m"),
+        job("slow", "true", resources=claim(), expectedRunTime="1h"),
+        job("quick", stage.held(), resources=claim(), expectedRunTime="1m"),
+    )
+    stage.wait("phase", "Running", "quick")
+    stage.wait("estimatedStart", None, "release", "slow")
+    stage.say("The quick one should end before the release could start, so it runs. The others are told when.")
+    columns = "NAME:metadata.name,PHASE:status.phase,BACKFILLED:status.backfilled,STARTS:status.estimatedStart"
+    stage.kubectl("get", "qexjobs", "-o", f"custom-columns={columns},ENDS:status.estimatedEnd")
+    stage.say("These jobs state their times. Once a job has run, its history takes their place.")
+    stage.hold.unlink()
+    stage.wait("phase", "Succeeded", "--all")
 
 
 def warm_start(stage: Stage) -> None:
@@ -129,6 +158,7 @@ def release_hold(stage: Stage) -> None:
 
 SCENES: dict[str, Callable[[Stage], None]] = {
     "Small jobs may pass a large one, but not for ever": bounded_bypass,
+    "A job is told when it will start, and a short one fills the gap": backfill,
     "A Pool keeps a runner warm": warm_start,
     "A job waits for a release that a person makes": release_hold,
 }
