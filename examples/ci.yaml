@@ -31,7 +31,7 @@
     matrix: {values: {shard: [0, 1, 2, 3]}}
     script: |
       cd "$QEX_WORKSPACE/src"
-      git ls-files 'tests/*test_*.py' | awk "NR % 4 == $QEX_MATRIX_SHARD" | xargs -r ../tools/bin/python -m pytest -q
+      git ls-files 'tests/*test_*.py' | awk "NR % 4 == $QEX_MATRIX_SHARD" | xargs ../tools/bin/python -m pytest -q
 - apiVersion: qex.dev/v1alpha1
   kind: QexJob
   metadata: {name: wheel}

@@ -27,7 +27,7 @@ _REDRAW = 0.25
 _FIRST_FORECAST = 2
 """A short wait is over before it would have loaded the planner."""
 _FORECAST_EVERY = 10
-_FORECAST_SHARE = 0.05
+_FORECAST_SHARE = 0.1
 """Of the time, at most: a forecast lists every job."""
 _LONG_WAIT = 15
 
@@ -81,7 +81,8 @@ def live_table(session: Session, current: Callable[[], Run]) -> Iterator[None]:
     def page(room: int | None) -> Page:
         page, run, now = Page(console), current(), session.now()
         run_view.heading(page, session.shown(run.namespace, run.name), run, now)
-        if run.unfinished:
+        # Words about a job that has ended since are out of date.
+        if run.unfinished and outlook and set(map(key_of, run.unfinished)).issuperset(outlook.jobs):
             estimates.show(page, outlook, now, has_started=True)
         run_view.table(page, run, now, room and max(room - len(page.lines), 3))
         return page
@@ -95,9 +96,11 @@ def live_table(session: Session, current: Callable[[], Run]) -> Iterator[None]:
         nonlocal outlook
         await asyncio.sleep(_FIRST_FORECAST)
         while True:
-            began = time.monotonic()
-            outlook = await end_of(session, current().unfinished)
-            await asyncio.sleep(max(_FORECAST_EVERY, (time.monotonic() - began) / _FORECAST_SHARE))
+            began, jobs = time.monotonic(), current().unfinished
+            outlook = await end_of(session, jobs)
+            await asyncio.sleep((time.monotonic() - began) / _FORECAST_SHARE)
+            while time.monotonic() < began + _FORECAST_EVERY and current().unfinished == jobs:
+                await asyncio.sleep(1)
 
     try:
         with (
