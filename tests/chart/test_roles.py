@@ -42,6 +42,13 @@ def test_queues_are_for_the_named_groups_to_read_and_no_namespaces_role_to_write
     assert not any(may(cluster, user, verb, "qexqueues") for verb in ("create", "patch", "update", "delete"))
 
 
+@pytest.mark.parametrize("user", ["view", "edit", "admin"])
+def test_whoever_may_read_logs_may_read_their_tails_but_none_may_forge_one_or_approve(cluster, user):
+    eventually(lambda: may(cluster, user, "get", "logtails"))
+    assert not may(cluster, user, "create", "logtails")
+    assert not may(cluster, user, "approve", "qexjobs")
+
+
 def test_by_default_nothing_is_granted_to_all_who_can_sign_in():
     subjects = [subject for each in render() for subject in each.get("subjects", ())]
     assert [subject["name"] for subject in subjects if subject["kind"] == "Group"] == ["system:serviceaccounts"]

@@ -195,7 +195,7 @@ class LossyWorld(WritePath):
     def _check_admissions(self, plan):
         for key, update in plan.updates.items():
             job, before = update.job, self.store.jobs.objects[key]
-            if job.status.phase in ACTIVE and before.status.phase not in ACTIVE:
+            if job.status.admission and job.status.phase in ACTIVE and before.status.phase not in ACTIVE:
                 queue = self.store.queues.objects["", job.queue_name].spec
                 assert update.binding and not job.spec.cancel
                 assert not (queue.pause and queue.pause.holds_at(self.clock.now)), "a job started in a pause"

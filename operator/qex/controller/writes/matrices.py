@@ -5,8 +5,11 @@ from functools import partial
 from http import HTTPStatus
 from math import inf
 
+from pydantic import ValidationError
+
 from qex.api import matrix_jobs
 from qex.api.base import Key
+from qex.api.errors import describe_error
 from qex.api.job import Job
 from qex.api.names import API_VERSION, OPERATOR_FIELD_MANAGER
 from qex.api.reasons import FINAL
@@ -87,7 +90,10 @@ class Matrices:
         self._note(parent, None)
 
     def _create(self, parent: Job, number: int, key: Key) -> Steps:
-        mirror, job = self._store.jobs.mirror, matrix_jobs.job_for(parent, number, key[1])
+        try:
+            mirror, job = self._store.jobs.mirror, matrix_jobs.job_for(parent, number, key[1])
+        except ValidationError as error:
+            raise ApiError(HTTPStatus.UNPROCESSABLE_ENTITY, f"in job {key[1]}, {describe_error(error)}") from error
         owner = {"apiVersion": API_VERSION, "kind": parent.kind, "name": parent.name, "uid": parent.uid}
         metadata = {
             "name": job.name,

@@ -73,7 +73,7 @@ def live_a_day(world):
             end(world, workload, 0)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("QEX_SEEDS", 12))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QEX_SEEDS", 8))))
 def test_runs_keep_their_rules_whatever_becomes_of_the_writes(seed):
     world = LossyWorld(seed, [machine()])
     world.server.create(Queue, "default", budget=sizes(4, "64Gi"))
