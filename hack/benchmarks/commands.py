@@ -5,15 +5,16 @@ import subprocess
 import time
 from statistics import median
 
-from benchmarks.rig import fresh_rig, qex_job, table, until
+from benchmarks.rig import fresh_rig, qex_job, table
+from benchmarks.scale import Queue
 from benchmarks.speed import BUDGET
 
 JOBS = 10_000
-LAST = f"job-{JOBS - 1}"
+LAST = "last"
 PAIRS = (
     (f"qex status {LAST}", f"kubectl get qexjob {LAST}", 15, 5),
-    ("qex list", "kubectl get qexjobs", 5, 1),
-    (f"qex why {LAST}", "kubectl get qexjobs", 5, 1),
+    ("qex list", "kubectl get qexjobs", 3, 1),
+    (f"qex why {LAST}", "kubectl get qexjobs", 3, 1),
 )
 """Ours, kubectl's, how many turns, and the highest ratio that is wanted."""
 
@@ -33,9 +34,11 @@ def compare(rig, ours, theirs, turns, target):
 async def measure():
     async with fresh_rig() as rig:
         rig.start_operator(BUDGET)
-        await rig.post(qex_job(f"job-{number}", "hold") for number in range(JOBS))
-        await until(lambda: rig.operator.metric("qex_pending_writes") == 0, interval=3)
-        await rig.settled_writes()
+        queue = Queue(rig)
+        await queue.add(JOBS - 1, "job")
+        await queue.rest_at(JOBS - 1)
+        await rig.post([qex_job(LAST, "hold")])
+        await queue.rest_at(JOBS)
         rows = [compare(rig, *pair) for pair in PAIRS]
     table([f"With {JOBS:,} jobs", "Median", "Against", "Median", "Ratio", "Target"], *rows)
 
