@@ -82,8 +82,8 @@ def demo(ui: bool, no_browser: bool) -> None:
             play(console)
             return
         with throwaway_stage(console) as stage, suppress(KeyboardInterrupt):
-            _note(f"To join in: export KUBECONFIG={shlex.quote(str(stage.hold.with_name('kubeconfig')))}")
-            asyncio.run(_show_a_busy_cluster(str(stage.hold.with_name("kubeconfig")), browser=not no_browser))
+            _note(f"To join in: export KUBECONFIG={shlex.quote(str(stage.kubeconfig))}")
+            asyncio.run(_show_a_busy_cluster(str(stage.kubeconfig), browser=not no_browser))
         _note("The cluster and its files are gone. `qex up` starts one that stays, and `qex ui` shows it.")
 
 

@@ -25,6 +25,7 @@ class Stage:
 
     def __init__(self, cluster: LocalCluster, console: Console) -> None:
         self.hold = cluster.home / "hold"
+        self.kubeconfig = cluster.plane.kubeconfig
         self._cluster = cluster
         self._console = console
 
