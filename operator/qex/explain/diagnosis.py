@@ -8,6 +8,7 @@ from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL, WAITING, Reason
+from qex.client import facts
 from qex.explain.picture import Picture
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.waits import Line, Lock, QuotaLine, RoomLine, SlotLine, Wait
@@ -124,7 +125,7 @@ class Diagnosis:
         return [Finding(other, other.status.reason, other.status.message) for other in sorted(found, key=rank)]
 
     def rivals(self, finding: Finding) -> list[Job]:
-        """All who stand in its line, itself too."""
+        """All who stand in its line, itself too, less the crowds behind them."""
         line = self._line_of(finding.job)
         return [other for other in self._waiting if self._line_of(other) == line] if line else []
 
@@ -134,7 +135,13 @@ class Diagnosis:
             return None
         own = [each for each in rivals if each.status.team == job.status.team] if job.status.team else rivals
         team, its_rank = job.status.team if len(own) < len(rivals) else None, rank(job)
-        return Place(1 + sum(rank(each) < its_rank for each in own), len(own), _name_of(line), team)
+        ahead, total, keys = sum(rank(each) < its_rank for each in own), len(own), {each.key for each in own}
+        submitted = facts.submitted(self.picture.records[job.key])
+        for crowd in (each for each in self.picture.crowds if each.behind in keys):
+            priority = -priority_of(self._jobs[crowd.behind])
+            ahead += sum((priority, facts.submitted(each)) < (its_rank[0], submitted) for each in crowd.jobs)
+            total += len(crowd.jobs)
+        return Place(ahead + 1, total, _name_of(line), team)
 
     def holders(self, finding: Finding) -> list[Job]:
         """As far as the asker may read them."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import ACTIVE, FINAL, WAITING, Reason
+from qex.client import facts
 from qex.explain.diagnosis import OF_ROOM, Diagnosis
 from qex.planner.forecast.estimate import Estimate, Reservation
 from qex.planner.waits.base import listed, named
@@ -50,6 +51,12 @@ class Outlooks:
             if each.job in planned and planned[each.job].queue_name not in self._blind
         ]
         self.foreseen: Collection[Key] = self._estimates.keys()
+
+    @property
+    def reached_a_crowd(self) -> bool:
+        """If so, the jobs that were set aside would have changed it."""
+        reached = (self._estimates.get(crowd.behind) for crowd in self._diagnosis.picture.crowds)
+        return any(each and each.start is not None for each in reached)
 
     def of(self, job: Job) -> Outlook | None:
         """None once it has ended."""
@@ -109,6 +116,8 @@ class Outlooks:
         if not picture.whole:
             jobs = picture.store.jobs.objects.values()
             seen = Counter(job.queue_name for job in jobs if job.status.phase in WAITING | ACTIVE)
+            for crowd in picture.crowds:
+                seen[facts.queue_of(crowd.jobs[0])] += len(crowd.jobs)
             for queue in picture.store.queues.objects.values():
                 if (
                     sum(filter(None, (queue.status.queued, queue.status.starting, queue.status.running)))

@@ -1,7 +1,7 @@
 """What the asker may read of the cluster, in the form that the planner takes."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from qex.controller.cache import Cache
 from qex.controller.parsing import read
 from qex.controller.store import Store
 from qex.explain import hearsay
+from qex.explain.crowds import Crowd, thin_out
 from qex.kube.client import ApiError, Endpoint, Kube, Raw
 from qex.kube.mirror import key_of
 from qex.kube.secrets import Secrets
@@ -40,6 +41,8 @@ class Picture:
         self.store = Store()
         self.records: dict[Key, Raw] = {}
         """Every job as it is stored, also those that the planner has no use for."""
+        self.crowds: list[Crowd] = []
+        """Jobs that are set aside, and in neither of those."""
         self.machines: KubernetesBackend | None = None
         self.planner = Planner(estimates=False)
         self._history: Tracked[Key, Past] = Tracked()
@@ -63,6 +66,17 @@ class Picture:
                         self.observe(self.records[other])
         elif key in self._awaited or key in mirror.objects or marks.parent_of(job):
             mirror.observe(job)
+
+    def observe_all(self, jobs: Iterable[Raw], wanted: Collection[Key]) -> None:
+        """For one question about the `wanted` jobs."""
+        kept, self.crowds = thin_out(jobs, wanted)
+        for job in kept:
+            self.observe(job)
+
+    def admit_crowds(self) -> None:
+        while self.crowds:
+            for job in self.crowds.pop().jobs:
+                self.observe(job)
 
     def forget(self, job: Raw) -> None:
         self.records.pop(key_of(job), None)
@@ -124,8 +138,10 @@ async def readable(kube: Kube, endpoint: Endpoint, namespace: str | None, **para
         return None
 
 
-async def take(kube: Kube, namespace: str | None, known: Iterable[Raw] | None = None) -> Picture:
-    """For questions about the jobs of `namespace`, or of all. `known` has those, if the caller has listed them."""
+async def take(
+    kube: Kube, namespace: str | None, wanted: Collection[Key], known: Iterable[Raw] | None = None
+) -> Picture:
+    """For a question about jobs in `namespace`, or in any. `known` is all jobs there, if the caller has them."""
 
     async def own_jobs() -> Iterable[Raw]:
         return await kube.items(JOBS.path(namespace)) if known is None else known
@@ -145,8 +161,7 @@ async def take(kube: Kube, namespace: str | None, known: Iterable[Raw] | None = 
     rest = asyncio.gather(*(fill(cache) for cache in picture.store.caches if cache.kind is not Job))
     own, others, _ = await asyncio.gather(own_jobs(), other_jobs(), rest)
     picture.whole = others is not None
-    for job in (*own, *(others or ())):
-        picture.observe(job)
+    picture.observe_all((*own, *(others or ())), wanted)
     return picture
 
 

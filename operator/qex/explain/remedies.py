@@ -80,8 +80,8 @@ def _go_first(case: Case) -> Iterator[Remedy]:
         change = "Its Pool gets runners sooner, though GitHub chooses their jobs."
     elif priority > max(ahead):
         change = "It goes to the front." if case.whole else "It goes ahead of the jobs that you can see."
-    elif passed := sum(theirs < priority for theirs in ahead):
-        change = f"It passes {passed:,} of the {len(ahead):,} jobs ahead, with the highest priority that it may have."
+    elif priority > min(ahead):
+        change = "It passes some of the jobs ahead, with the highest priority that it may have."
     else:
         return
     yield Remedy(change, case.patch(priority=priority), priority)

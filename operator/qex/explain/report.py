@@ -106,19 +106,29 @@ async def with_foreign_pods(kube: Kube, seen: Picture, found: Report) -> Report:
     return replace(found, foreign=(await neighbours.in_the_way(kube, found.stuck, queued))[:_MOST_NAMED])
 
 
-async def diagnose(kube: Kube, seen: Picture, keys: Iterable[Key], now: float, *, operator_runs: bool) -> Diagnosis:
+def work_out(seen: Picture, keys: Collection[Key], now: float, *, operator_runs: bool) -> tuple[Diagnosis, Outlooks]:
+    while True:
+        diagnosis = Diagnosis(seen, now, operator_runs=operator_runs)
+        if not (outlooks := Outlooks(diagnosis, keys)).reached_a_crowd:
+            return diagnosis, outlooks
+        seen.admit_crowds()
+
+
+async def diagnose(
+    kube: Kube, seen: Picture, keys: Collection[Key], now: float, *, operator_runs: bool
+) -> tuple[Diagnosis, Outlooks]:
     """It reads the machines too, if what the statuses of these jobs say is not enough."""
     if any(_turns_on_machines(seen, job) for job in filter(None, map(seen.job, keys))):
         await picture.add_machines(kube, seen)
-    return Diagnosis(seen, now, operator_runs=operator_runs)
+    return work_out(seen, keys, now, operator_runs=operator_runs)
 
 
 async def foresee(
     kube: Kube, namespace: str | None, keys: Collection[Key], now: float, known: Iterable[Raw] | None = None
 ) -> tuple[dict[Key, Outlook], Outlook | None]:
     """The outlook of each of these jobs that has not ended, and of all together. `known` is as for `picture.take`."""
-    seen = await picture.take(kube, namespace, known)
-    outlooks = Outlooks(await diagnose(kube, seen, keys, now, operator_runs=True), keys)
+    seen = await picture.take(kube, namespace, keys, known)
+    _, outlooks = await diagnose(kube, seen, keys, now, operator_runs=True)
     jobs = list(filter(None, map(seen.store.jobs.objects.get, keys)))
     return {job.key: each for job in jobs if (each := outlooks.of(job))}, outlooks.of_run(jobs)
 

@@ -6,11 +6,9 @@ import pytest
 
 from qex.api.job import Job
 from qex.api.reasons import Reason
-from qex.explain.diagnosis import Diagnosis
-from qex.explain.outlook import Outlooks
 from qex.explain.picture import Picture
 from qex.explain.remedies import BY_REASON, Case, remedies
-from qex.explain.report import report
+from qex.explain.report import report, work_out
 from qex.planner.workloads import Taint
 from support.planning.builders import key_of, machine
 from support.planning.world import World
@@ -23,20 +21,25 @@ def stored(resource):
     return raw | {"spec": raw.get("spec", {}), "metadata": {"resourceVersion": "1"} | raw["metadata"]}
 
 
-def picture_of(world, only=None):
+def picture_of(world, only=None, wanted=()):
     world.settle()
     picture = Picture(whole=only is None)
     for cache in picture.store.caches:
-        for resource in world.stores[cache.kind].values():
-            if only in (None, resource.namespace) or not resource.namespace:
-                (picture.observe if cache.kind is Job else cache.mirror.observe)(stored(resource))
+        seen = [
+            stored(each) for each in world.stores[cache.kind].values() if only is None or each.namespace in ("", only)
+        ]
+        if cache.kind is Job:
+            picture.observe_all(seen, wanted)
+        else:
+            for each in seen:
+                cache.mirror.observe(each)
     return picture
 
 
 def why(world, name, only=None, picture=None):
-    picture, key = picture or picture_of(world, only), key_of(name)
-    diagnosis = Diagnosis(picture, world.now, operator_runs=True)
-    return report(diagnosis, Outlooks(diagnosis, [key]), picture.job(key))
+    key = key_of(name)
+    picture = picture or picture_of(world, only, [key])
+    return report(*work_out(picture, [key], world.now, operator_runs=True), picture.job(key))
 
 
 def advice(found):
@@ -65,6 +68,16 @@ def test_what_the_history_told_one_job_holds_for_its_whole_lineage():
     world.submit("late")
     assert world[LINE[-1]].prediction is None
     assert why(world, "late").outlook.start == pytest.approx(world.now + 40 * 100)
+
+
+@pytest.mark.parametrize(("time", "asked", "is_thin"), [("10m", 20, True), ("10m", 180, False), (None, 180, True)])
+def test_a_crowd_is_set_aside_only_where_that_changes_no_answer(time, asked, is_thin):
+    world, spec = World(cpu=2), {"expectedRunTime": time} if time else {}
+    world.submit(*(f"job-{number}" for number in range(200)), **spec)
+    thin, full = (picture_of(world, wanted=each) for each in ([key_of(f"job-{asked}")], world.stores[Job]))
+    found = why(world, f"job-{asked}", picture=thin)
+    assert found.data() == why(world, f"job-{asked}", picture=full).data()
+    assert (found.place.number, found.place.of, bool(thin.crowds)) == (asked - 1, 198, is_thin)
 
 
 def test_learned_sizes_are_taken_from_the_statuses():

@@ -14,7 +14,6 @@ from qex.cli.session import Session, at_once, connected, note
 from qex.cli.views import describe_head, gauges, headline, releases
 from qex.client.runs import Run
 from qex.explain import picture
-from qex.explain.outlook import Outlooks
 from qex.explain.report import Report, diagnose, outlook_data, report, with_foreign_pods
 from qex.explain.standing import Standing
 from qex.kube.mirror import key_of
@@ -38,11 +37,10 @@ async def why(session: Session, name: str) -> None:
     run = subject if isinstance(subject, Run) else None
     key = key_of((subject.focus or subject.records[-1]) if isinstance(subject, Run) else subject)
     keys = [key, *map(key_of, run.unfinished if run else ())]
-    seen, operator = await at_once(picture.take(session.kube, key[0]), presence(session))
-    diagnosis = await diagnose(session.kube, seen, keys, session.now(), operator_runs=not operator.absent)
+    seen, operator = await at_once(picture.take(session.kube, key[0], keys), presence(session))
+    diagnosis, outlooks = await diagnose(session.kube, seen, keys, session.now(), operator_runs=not operator.absent)
     if (job := seen.job(key)) is None or job.metadata.deletion_timestamp:
         raise Failure(Exit.NOT_FOUND, f"Job {key[1]} is being deleted.")
-    outlooks = Outlooks(diagnosis, keys)
     found = await with_foreign_pods(session.kube, seen, report(diagnosis, outlooks, job))
     run_outlook = outlooks.of_run(filter(None, map(seen.job, keys))) if run else None
 
