@@ -20,6 +20,7 @@ OF_ROOM = (
     *(Reason.CAPACITY, Reason.WAITS_FOR_IDLE, Reason.BEHIND_HEAD, Reason.BEHIND_START),
     *(Reason.FAIR_SHARE, Reason.PREEMPTED),
 )
+_LIMITS = (Reason.QUOTA, Reason.TEAM_LIMIT, Reason.NO_NODE_FITS, Reason.NO_SLOT)
 
 
 @dataclass(frozen=True)
@@ -177,20 +178,21 @@ class Diagnosis:
 
     def _held_likewise(self, job: Job, wait: Wait | None) -> Job | None:
         """An earlier job whose status names what is out of sight from here, and holds this one too."""
-        for other in self.overruled:
+
+        def is_alike(other: Job) -> bool:
             reason = other.status.reason
-            if other is job or self.is_vague(other):
-                continue
             if wait and isinstance(wait.line, Lock):
-                if reason is Reason.LOCK and other.key in wait.blockers:
-                    return other
-            elif other.queue_name == job.queue_name and (wait is None or wait.line):
-                is_own_limit = reason in (Reason.QUOTA, Reason.TEAM_LIMIT, Reason.NO_NODE_FITS, Reason.NO_SLOT)
-                if reason in OF_MACHINES or (
-                    is_own_limit and reason is job.status.reason and other.namespace == job.namespace
-                ):
-                    return other
-        return None
+                return reason is Reason.LOCK and other.key in wait.blockers
+            if other.queue_name != job.queue_name:
+                return False
+            if reason in OF_MACHINES:
+                return wait is None or wait.reason in OF_ROOM
+            has_the_same_limit = reason in _LIMITS and reason is job.status.reason and other.namespace == job.namespace
+            return has_the_same_limit and (wait is None or wait.line is not None)
+
+        return next(
+            (each for each in self.overruled if each is not job and is_alike(each) and not self.is_vague(each)), None
+        )
 
     def _unseen_head(self, job: Job) -> Wait | None:
         """The Queue's status names the job for which room is kept, whoever may read that job."""

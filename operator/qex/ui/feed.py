@@ -104,11 +104,16 @@ class Feed:
 
     async def _follow(self, endpoint: Endpoint, namespace: str | None, take: Callable[[Raw, bool], None]) -> NoReturn:
         """One who may list but not watch gets a listing every second."""
-        known: dict[Key, Raw] = {}
+        path, known = endpoint.path(namespace), dict[Key, Raw]()
         while True:
-            listed = False
+            listed, since = False, None
             try:
-                watch = changes(self.kube, endpoint.path(namespace), {}, list(known.values()), outage=_NoPatience())
+                if not known:  # page by page, so that the first screen need not wait for the last
+                    async for page in self.kube.pages(path):
+                        self._take_in(((raw, False) for raw in page["items"]), known, take)
+                        since = page["metadata"]["resourceVersion"]
+                        self._changed()
+                watch = changes(self.kube, path, {}, list(known.values()), since=since, outage=_NoPatience())
                 async with aclosing(watch):
                     async for batch in watch:
                         self._take_in(batch, known, take)

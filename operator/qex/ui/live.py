@@ -62,7 +62,7 @@ class Tab:
             rest = min(max(time.monotonic() - began, _LEAST_REST), _TICK)
             with suppress(ConnectionError):
                 await self._socket.send_frame(orjson.dumps(frame, option=orjson.OPT_NON_STR_KEYS), WSMsgType.TEXT)
-            await asyncio.sleep(rest if feed.listed and "data" in frame else 0.01)
+            await asyncio.sleep(0.01 if "data" not in frame else rest if feed.listed else _TICK / 2)
             with suppress(TimeoutError):
                 await asyncio.wait_for(feed.news(version), _TICK - _LEAST_REST)
 
@@ -78,7 +78,9 @@ class Tab:
             "warning": None if feed.operator_runs else NO_OPERATOR,
         }
         if not feed.listed:
-            return frame
+            if address.view != "queue" or not (feed.jobs and feed.picture.store.queues.objects):
+                return frame
+            frame["warning"] = f"Still reading the cluster: these are only the first {len(feed.jobs):,} jobs."
         try:
             if address.view not in VIEWS:
                 raise Absent("There is no such page.")

@@ -31,7 +31,7 @@ def show(screen: Screen) -> Raw:
     diagnosis, job = screen.foresight.diagnosis(), feed.picture.job(key)
     found = report(diagnosis, outlooks, job) if diagnosis and outlooks and job else None
     told = {"reason": found.asked.reason, "message": found.asked.message} if found else {}
-    related = {key, *(each.key for each in (*found.holders, *found.chain)), *_awaited(found)} if found else {key}
+    related = {*(each.key for each in found.chain), *_in_the_way(found)} if found else {key}
     return {
         "job": rows.row(record, rows.outlook_of(feed, outlooks, record)) | told,
         "queue": facts.queue_of(record),
@@ -57,8 +57,10 @@ def show(screen: Screen) -> Raw:
     }
 
 
-def _awaited(found: Report) -> tuple[Key, ...]:
-    return (*(found.stuck.wait.blockers if found.stuck.wait else ()), *(found.outlook.jobs if found.outlook else ()))
+def _in_the_way(found: Report) -> list[Key]:
+    """Those that its wait names, those that have what it needs, and those that its estimate rests on."""
+    named, foreseen = found.stuck.wait.blockers if found.stuck.wait else (), found.outlook.jobs if found.outlook else ()
+    return list(dict.fromkeys((*named, *(job.key for job in found.holders), *foreseen)))
 
 
 def _command(spec: Raw) -> str:
@@ -102,15 +104,15 @@ def _why(screen: Screen, found: Report) -> Raw:
     fetch = partial(with_foreign_pods, screen.feed.kube, picture, found)
     fuller = screen.lookups.latest(stuck.job.uid, fetch) if found.has_neighbours else None
     pods = fuller.foreign[:_MOST_LINKS] if fuller else ()
-    listed = {job.key for job in (*found.holders, *found.chain)}
-    named = [job for key in dict.fromkeys(_awaited(found)) if key not in listed and (job := picture.job(key))]
+    on_the_chain = {job.key for job in found.chain}
+    blockers = [job for key in _in_the_way(found) if key not in on_the_chain and (job := picture.job(key))]
     return {
         "restsOn": found.outlook.rests_on if found.outlook else "",
         "chain": links(found.chain[1:]),
         "stuck": {"namespace": stuck.job.namespace, "name": stuck.job.name, "message": stuck.message},
         "place": found.place and asdict(found.place),
         "team": team and asdict(team) | {"limit": str(team.limit)},
-        "blockers": links([*named, *found.holders]),
+        "blockers": links(blockers),
         "waiters": links([each.job for each in found.waiters]),
         "foreignPods": [asdict(pod) | {"requests": str(pod.requests)} for pod in pods],
         "remedies": [{"change": each.change, "command": each.command} for each in found.remedies],

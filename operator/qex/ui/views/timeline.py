@@ -110,7 +110,7 @@ def _span(screen: Screen, blocks: Sequence[_Block], must_show: Key | None) -> fl
         return screen.number("span")
     now = screen.now
     coming = sorted((each for each in blocks if each.when != "past"), key=lambda each: each.start)
-    coming = [*coming[:_NEXT_FEW], *(each for each in coming if key_of(each.job) == must_show)]
+    coming = [*coming[:_NEXT_FEW], *(each for each in coming[: _MOST_BLOCKS // 2] if key_of(each.job) == must_show)]
     if coming:
         needed = max(max((each.end or each.start) - now for each in coming) / (1 - _PAST), now - coming[0].start)
     else:

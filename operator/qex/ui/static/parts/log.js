@@ -56,8 +56,7 @@ export function Log({ job: { namespace, name }, attempt }) {
 
   /** @param {boolean} backwards */
   const find = async (backwards) => {
-    const from = search.row === null ? 0 : search.row + (backwards ? -1 : 1);
-    const start = backwards && from <= 0 && search.row !== 1 ? END : from;
+    const start = search.row === null ? (backwards ? END : 0) : search.row + (backwards ? -1 : 1);
     const found = await get("log/find", { ...which, text: search.text, first: start, backwards }).catch((error) =>
       setProblem(wordsOf(error)),
     );

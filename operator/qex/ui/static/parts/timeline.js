@@ -131,7 +131,7 @@ function Work({ block, scale: { x, y, right, now }, isMarked, mark }) {
     class=${classes("work", block.when, hueOf(block.team), block.faint && "faint", isMarked && "marked", tone === "bad" && "failed")}
     onMouseEnter=${() => mark(block.uid ?? null)} onMouseLeave=${() => mark(null)}>
     ${boxes.map(
-      (box) => html`<rect class="whole" ...${box} />
+      (box) => html`<rect class=${classes("whole", Math.min(box.height, width) < 10 && "thin")} ...${box} />
         ${block.when === "now" && html`<rect class="elapsed" ...${box} width=${elapsed} />`}`,
     )}
     ${boxes
