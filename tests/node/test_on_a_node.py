@@ -58,6 +58,13 @@ def test_room_that_others_use_is_told_apart_also_far_back_in_line(cluster, space
     space.patch("QexQueue", own, {"spec": {"pause": None}})
     assert NODE in space.wait("ours-0", reason="Machine")["message"]
     assert [pod["metadata"]["name"] for pod in space.list("Pod", labels="qex.dev/job!=theirs")] == ["foreign"]
+    answer = cluster.qex("why", "ours-39", "-n", space.name).stdout
+    assert "(Machine)" in answer and f"{space.name}/foreign" in answer.partition("Other Pods")[2]
+
+    space.job("picky", queue=own, podTemplate={"spec": {"nodeSelector": {"disk": "fast"}}})
+    space.wait("picky", reason="NoNodeFits")
+    answer = cluster.qex("why", "picky", "-n", space.name).stdout
+    assert f"kubectl describe node {NODE}" in answer and "claims less" not in answer
 
 
 def test_a_pod_that_cannot_start_says_why_and_gives_its_room_back(space):
