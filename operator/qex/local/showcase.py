@@ -70,8 +70,9 @@ def _setting() -> list[Raw]:
     )
     return [
         queue,
+        manifest("QexQueue", "runners", elastic=True, budget={"cpu": "1", "memory": "1Gi"}),
         manifest("Profile", "small", resources={"cpu": "100m", "memory": "64Mi"}, slots=4),
-        manifest("Pool", "linux", profile="small", labels=["linux"], warm=2),
+        manifest("Pool", "linux", profile="small", labels=["linux"], queue="runners", warm=2),
         manifest(
             "ReleaseTarget", "sdk", repository="git.example/acme/sdk", humanStep={"action": "upload it to the store"}
         ),

@@ -45,7 +45,7 @@ export function Chart({ label, times, curves, words, top, dots }) {
             ...axis,
             grid: { show: false },
             size: 30,
-            space: 90,
+            space: 70,
             values: (_, ticks) => ticks.map((at) => tick(at, times)),
           },
           { ...axis, grid: { stroke: colour("rule"), width: 1 }, size: 56, values: (_, ticks) => ticks.map(words) },
@@ -78,6 +78,6 @@ export function Chart({ label, times, curves, words, top, dots }) {
 function tick(at, times) {
   const length = (times.at(-1) ?? 0) - (times[0] ?? 0);
   /** @type {Intl.DateTimeFormatOptions} */
-  const more = length > 86400 ? { weekday: "short" } : length <= 600 ? { second: "2-digit" } : {};
+  const more = length > 86400 ? { weekday: "short" } : length <= 300 ? { second: "2-digit" } : {};
   return new Date(at * 1000).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hour12: false, ...more });
 }

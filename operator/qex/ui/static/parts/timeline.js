@@ -123,9 +123,11 @@ function Work({ block, scale: { x, y, right, now }, isMarked, mark }) {
   });
   const { sign, tone } = lookOf(block.phase);
   const words = `${tone === "bad" ? `${sign} ` : ""}${block.name}${block.end ? "" : " · end unknown"}`;
-  const room = Math.floor((width - 10) / LETTER);
-  const label = words.length > room ? `${words.slice(0, room - 1)}…` : words;
   const elapsed = Math.max(Math.min(x(now) - from, width), 0);
+  const isStruckByNow = elapsed < words.length * LETTER + 12 && elapsed < width / 2;
+  const indent = 6 + (isStruckByNow ? elapsed : 0);
+  const room = Math.floor((width - indent - 4) / LETTER);
+  const label = words.length > room ? `${words.slice(0, room - 1)}…` : words;
 
   return html`<a href=${jobLink(block)} tabindex="-1" data-job=${block.name}
     class=${classes("work", block.when, hueOf(block.team), block.faint && "faint", isMarked && "marked", tone === "bad" && "failed")}
@@ -136,7 +138,7 @@ function Work({ block, scale: { x, y, right, now }, isMarked, mark }) {
     )}
     ${boxes
       .filter((box) => room >= 4 && box.height >= 12)
-      .map((box) => html`<text x=${from + 6} y=${box.y + Math.min(box.height / 2 + 4, 16)}>${label}</text>`)}
+      .map((box) => html`<text x=${from + indent} y=${box.y + Math.min(box.height / 2 + 4, 16)}>${label}</text>`)}
   </a>`;
 }
 
