@@ -17,7 +17,7 @@ from qex.api.quantities import CPU, MEMORY
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL
 from qex.controller.job_tallies import JobTallies
-from qex.controller.metering.meter import Meter, team_of, wait_of
+from qex.controller.metering.meter import Meter, has_started, team_of, wait_of
 from qex.controller.metering.team_labels import TeamLabels
 from qex.controller.overflow import Overflow
 from qex.controller.store import Store
@@ -134,9 +134,9 @@ class Metrics(Collector):
             self._waits.labels(_label(queue)).observe(max(queue_time(before, _pauses(queue), time.time()), 0))
         self._backfills.labels(_label(queue)).inc(phase in ACTIVE and was not in ACTIVE and after.status.backfilled)
         self._preemptions.labels(_label(queue)).inc(_is_preempted(after) and not _is_preempted(before))
-        if after.status.started_at and not before.status.started_at:
+        if after.status.started_at and has_started(after) and not has_started(before):
             wait = wait_of(after, queue, self._store.jobs.objects)
-            self._team_waits.labels(_label(queue), self._teams.of(queue, team_of(after))).observe(wait)
+            self._team_waits.labels(_label(queue), self._teams.of(queue, team_of(after, queue))).observe(wait)
             if (told := after.status.first_estimated_start) and wait >= _SHORTEST_JUDGED_WAIT:
                 self._estimate_errors.labels(_label(queue)).observe(abs(after.status.started_at - told) / wait)
 

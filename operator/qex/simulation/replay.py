@@ -19,7 +19,7 @@ from qex.planner.pasts import Pasts
 from qex.planner.plan import Planner
 from qex.planner.snapshot import Snapshot
 from qex.planner.tracked import Tracked
-from qex.planner.workloads import Cause, Ending, Site, State, Workload
+from qex.planner.workloads import Cause, Ending, Sample, Site, State, Use, Workload
 from qex.simulation import setting
 from qex.simulation.work import Outcome, Task
 
@@ -75,6 +75,7 @@ class _Cluster:
         self._pasts = Pasts()
         self._workloads: Tracked[str, Workload] = Tracked()
         self._measured: dict[str, Run] = {}
+        self._uses: dict[str, Use] = {}
         self._endings: list[tuple[float, str]] = []
         self._waiting: set[Key] = set()
         self._finished: set[int] = set()
@@ -84,7 +85,7 @@ class _Cluster:
         self._queues = {queue.key: queue}
         self._snapshot = Snapshot(
             queues=self._queues,
-            sites={BackendName.KUBERNETES: Site({machine.name: machine}, self._workloads)},
+            sites={BackendName.KUBERNETES: Site({machine.name: machine}, self._workloads, sample=Sample(self._uses))},
             history=self._pasts.by_lineage,
             measured=self._measured,
         )
@@ -195,6 +196,8 @@ class _Cluster:
         self._workloads[launch.name] = Workload(
             launch.name, launch.backend, launch.tag, State.RUNNING, now, started_at=now, machine=self._machine
         )
+        if task.used:
+            self._uses[launch.name] = Use(task.used.memory, task.used.cpu)
         heapq.heappush(self._endings, (round(now + task.runtime, 3), launch.name))
         return task.runtime > ((self._default_timeout if task.timeout is None else task.timeout) or inf)
 
@@ -204,6 +207,7 @@ class _Cluster:
         outcome.cpu_seconds += (self._now - workload.created_at) * workload.tag.claim.get(CPU, 0) / 1000
         self._workloads[workload.name] = replace(workload, state=State.ENDED, ending=ending)
         if outcome.task.used:
+            del self._uses[workload.name]
             self._measured[workload.name] = outcome.task.used
 
     def _outcome_of(self, uid: str | None) -> Outcome:

@@ -12,7 +12,7 @@ from qex.api.names import API_VERSION
 from qex.controller.installation import patiently
 from qex.controller.metering import books
 from qex.controller.metering.books import Books
-from qex.controller.metering.meter import Meter
+from qex.controller.metering.meter import Meter, has_started
 from qex.controller.store import Store
 from qex.controller.writes.queue import Lane, WriteQueue
 from qex.controller.writes.requests import Request, Steps
@@ -60,7 +60,7 @@ class Bookkeeper:
 
     def count(self, before: Job, after: Job) -> None:
         """Notes a change of status that has been stored."""
-        if self._snapshot and after.status.started_at and not before.status.started_at:
+        if self._snapshot and has_started(after) and not has_started(before):
             self.meter.note_start(self._snapshot, after, time.time())
 
     def save(self) -> None:

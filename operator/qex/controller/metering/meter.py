@@ -9,6 +9,7 @@ from qex.api.job import Job
 from qex.api.quantities import NOTHING, Resources
 from qex.api.queue import Queue
 from qex.controller.metering.books import Account, Book, Books, opening
+from qex.planner.capacity import teams
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.pools import matching
 from qex.planner.snapshot import Snapshot
@@ -22,8 +23,14 @@ class Holding(NamedTuple):
     use: Resources
 
 
-def team_of(job: Job) -> str:
-    return job.status.team or job.namespace
+def team_of(job: Job, queue: Queue | None) -> str:
+    """A GitHub job that an idle runner took has never waited, so its status names none."""
+    return job.status.team or (queue and teams.name_of(queue.spec, job.namespace, job.metadata.labels)) or job.namespace
+
+
+def has_started(job: Job) -> bool:
+    """And ran something itself, as a matrix or a duplicate does not."""
+    return job.status.started_at is not None and bool(job.status.admission or job.spec.github)
 
 
 def wait_of(job: Job, queue: Queue | None, jobs: Mapping[Key, Job]) -> float:
@@ -72,21 +79,23 @@ class Meter:
         if (queue := snapshot.queues.get(("", job.queue_name))) is None:
             return
         self.eventful = True
-        for account in filter(None, (_of_team(job.queue_name, team_of(job)), self._repository_of(snapshot, job))):
+        for account in filter(
+            None, (_of_team(job.queue_name, team_of(job, queue)), self._repository_of(snapshot, job))
+        ):
             self._books.add_job(account, at, wait_of(job, queue, snapshot.jobs))
 
     def recover(self, snapshot: Snapshot, stored: Mapping[Key, Job], now: float) -> None:
         """After the first `follow`: what jobs show of the time since the last leader stored its books."""
         for job in snapshot.jobs.values():
-            status, admission = job.status, job.status.admission
-            if status.started_at is None or ("", job.queue_name) not in snapshot.queues:
+            status, admission, queue = job.status, job.status.admission, snapshot.queues.get(("", job.queue_name))
+            if status.started_at is None or queue is None or not has_started(job):
                 continue
             # A machine's clock may run ahead. The admission was dated by the operator's, before any counting.
             began = admission.at if admission else status.started_at
             if job.key in stored and stored[job.key].status.started_at and status.started_at > opening(now):
                 self.note_start(snapshot, job, min(began, status.started_at, now))
             if status.finished_at and status.finished_at > opening(now) and status.runner not in self._held:
-                accounts = _of_team(job.queue_name, team_of(job)), self._repository_of(snapshot, job)
+                accounts = _of_team(job.queue_name, team_of(job, queue)), self._repository_of(snapshot, job)
                 holding = Holding(*accounts, status.claim or NOTHING, NOTHING)
                 self._enter(holding, max(began, opening(now)), min(status.finished_at, now))
                 self.eventful = True
