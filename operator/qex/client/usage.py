@@ -1,5 +1,6 @@
 """What teams had of the Queues, and repositories of the Pools, by day. It is up to five minutes behind."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -58,6 +59,8 @@ def fair_shares(queue: Raw, teams: Iterable[str]) -> dict[str, float]:
 
 
 async def _read(kube: Kube, kind: usage.Kind, namespace: str | None, first: date, of: str | None) -> list[Entry]:
+    if of and not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?", of):
+        return []  # nothing has such a name, and it would be read as part of the selector
     selector = f"{usage.DAY_LABEL}>{int(usage.day_label(first)) - 1}" + (f",{usage.OF_LABEL}={of}" if of else "")
     pages = await kube.items(Endpoint(API_VERSION, kind.plural).path(namespace), labelSelector=selector)
     return [
