@@ -52,7 +52,7 @@ def test_by_default_two_replicas_reach_no_host_secret_or_docker_engine():
 
 def test_the_kinds_are_templates_that_outlive_an_uninstall():
     definitions = of_kind(render(), "CustomResourceDefinition")
-    assert len(definitions) == 6
+    assert len(definitions) == 8
     assert {each["metadata"]["annotations"]["helm.sh/resource-policy"] for each in definitions} == {"keep"}
 
 

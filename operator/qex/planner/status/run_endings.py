@@ -80,7 +80,8 @@ def spoiling_its_matrix(name: str, values: str, child: Job | None) -> Withdrawal
 
 def of_matrix(total: int, failure: Withdrawal | None, unsuccessful: int) -> Outcome:
     if failure is None:
-        return Outcome(Phase.SUCCEEDED, Reason.COMPLETED, f"All {total} of its jobs succeeded.")
+        jobs = "Its one job" if total == 1 else f"All {total} of its jobs"
+        return Outcome(Phase.SUCCEEDED, Reason.COMPLETED, f"{jobs} succeeded.")
     if failure.reason is Reason.SUPERSEDED:
         return Outcome(Phase.CANCELLED, failure.reason, failure.message)
     return Outcome(Phase.FAILED, failure.reason, f"{unsuccessful} of {total} did not succeed. {failure.message}")
