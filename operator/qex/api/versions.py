@@ -8,9 +8,9 @@ from typing import Any
 
 import semver
 from packaging.specifiers import InvalidSpecifier, Specifier
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from qex.api.text import is_word
+from qex.api.text import is_word, quoted
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     ">=": operator.ge,
@@ -34,7 +34,7 @@ def _readings(text: str) -> tuple[semver.Version | None, Version | None]:
         as_semver = None
     try:
         return as_semver, Version(bare)
-    except InvalidVersion:
+    except ValueError:  # not only InvalidVersion: Python refuses a number of thousands of digits
         return as_semver, None
 
 
@@ -76,7 +76,7 @@ def same(one: str, other: str) -> bool:
 @lru_cache(maxsize=1024)
 def parse_range(wanted: str) -> Callable[[str], bool]:
     """A test for `>=2.1,<3`, `~=2.1`, `2.*` and the like. Raises ValueError with advice."""
-    wrong = ValueError(f"{wanted!r} is not a version or a range: write one such as 2.1.0 or >=2.1,<3")
+    wrong = ValueError(f"{quoted(wanted)} is not a version or a range: write one such as 2.1.0 or >=2.1,<3")
     clauses = _CLAUSE.findall(wanted)
     if not clauses or _CLAUSE.sub("", wanted).strip(", "):
         raise wrong
@@ -89,6 +89,8 @@ def parse_range(wanted: str) -> Callable[[str], bool]:
 
 def _clause(comparison: str, bound: str) -> Callable[[str], bool]:
     if comparison == "~=" or "*" in bound:
+        if not is_word(bound):
+            raise InvalidSpecifier(bound)
         specifier = Specifier({"": "==", "=": "=="}.get(comparison, comparison) + bound)
         return lambda version: bool((v := _readings(version)[1]) and specifier.contains(v, prereleases=True))
     holds = _COMPARISONS[comparison]
