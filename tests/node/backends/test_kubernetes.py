@@ -245,7 +245,7 @@ def test_a_runner_that_was_marked_but_never_got_its_job_says_that_the_job_did_no
 def test_an_operator_that_may_neither_exec_nor_make_secrets_says_so(driver):
     space, role = driver.space, f"{driver.space.name}-pods"
     space.kubectl("create", "serviceaccount", "limited")
-    resources = "pods,nodes,limitranges,resourcequotas,runtimeclasses,qexjobs/status"
+    resources = "pods,nodes,limitranges,resourcequotas,runtimeclasses,persistentvolumes,qexjobs/status"
     space.kubectl("create", "clusterrole", role, "--verb=*", f"--resource={resources}")
     space.kubectl(
         "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--serviceaccount={space.name}:limited"

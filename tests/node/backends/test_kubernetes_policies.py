@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import replace
-from threading import Event
+from threading import Event, Lock
 
 from qex.api.pod import Template
 from qex.api.quantities import MIB, Resources
@@ -16,6 +16,8 @@ from support.webhooks import injector, webhook
 
 DISRUPT, EVICT = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"
 NOWHERE = {"no": "where"}
+RUNTIME_CLASSES = Lock()
+"""A change to one makes every namespace learn anew what its webhooks add."""
 
 
 def rules_of(driver, space):
@@ -44,7 +46,7 @@ def asking(name, cpu, **fields):
 @together
 def test_the_claim_is_what_the_api_server_makes_of_the_pod(driver):
     cluster = driver.space.cluster
-    with closing(Space(cluster)) as space:
+    with RUNTIME_CLASSES, closing(Space(cluster)) as space:
         space.create("LimitRange", "team", limits=[{"type": "Container", "default": {"cpu": "500m", "memory": "16Mi"}}])
         runtime = {"handler": "runc", "overhead": {"podFixed": {"cpu": "250m"}}}
         scheduling = {"nodeSelector": {"sandboxed": "yes"}, "tolerations": [{"key": "sandboxed", "operator": "Exists"}]}
@@ -91,6 +93,8 @@ def test_a_cpu_limit_is_the_request_where_one_is_demanded_and_none_would_do(driv
             space.create(kind, "team", **policy)
             if kind == "ResourceQuota":
                 eventually(lambda space=space: space.status("team", "ResourceQuota")["used"])
+            elif policy["limits"]:
+                eventually(lambda space=space: rules_of(driver, space).additions.container_defaults)
             job = {"name": "job"} | ({"resources": {"limits": {"cpu": written}}} if written else {})
             spec = template(containers=[job, asking("db", "50m")])
             launch = parked(driver, space, template=spec, request=Resources(cpu=600, memory=MIB))
@@ -116,6 +120,7 @@ def test_quotas_are_told_by_the_resource_requested(driver):
 def test_what_a_webhook_adds_to_some_pods_is_counted_and_outlasts_a_restart(driver):
     mesh = Template({"metadata": {"labels": {"mesh": "on"}}})
     with (
+        RUNTIME_CLASSES,
         closing(Space(driver.space.cluster)) as space,
         closing(driver.another()) as driver,
         injector(asking("proxy", "100m")) as config,
