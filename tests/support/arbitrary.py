@@ -44,6 +44,7 @@ BY_NAME = {
     "jsonPath": ["$.a", "$..[", "", "$[?(@"],
     "phases": [["Failed"], []],
     "repository": ["acme/app"],
+    "hours": [" ".join([count] * 168) for count in ("0", "9999")],
 }
 ONE_OF = [
     ("command", "script", "args", "github"),

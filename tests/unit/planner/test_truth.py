@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from qex.api.queue import Queue
-from qex.api.reasons import FINAL
+from qex.api.reasons import FINAL, Reason
 from qex.planner.workloads import Cause, State
 from support.oracle import Oracle
 from support.planning.builders import machine
@@ -127,6 +127,6 @@ def test_the_oracle_sees_through_a_false_reason(world, lie, message):
     world.submit("liar", needs=["ended", "absent"], locks=["x"])
     assert judge(world) == {("ci", "liar"): True}
     job = world.snapshot.jobs["ci", "liar"]
-    world.snapshot.jobs[job.key] = job.with_status(reason=lie, message=message)
+    world.snapshot.jobs[job.key] = job.with_status(reason=Reason(lie), message=message)
     world.settle = lambda: None
     assert judge(world) == {("ci", "liar"): False}
