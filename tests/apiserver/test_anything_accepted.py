@@ -42,8 +42,9 @@ def closed_port():
 
 
 def create_some(space, some, kind, count):
+    """Most arbitrary objects are refused, so it tries until it has that many."""
     names = []
-    for number in range(count):
+    while (number := len(names)) < count:
         name = NAMES[number] if number < 3 and kind is not Queue else f"{space.name}-any-{number}"
         spec = some.spec(kind)
         spec |= {"backend": "process"} if kind is Queue else {"warm": 1} if kind is Pool else {}
@@ -52,7 +53,6 @@ def create_some(space, some, kind, count):
         with suppress(ApiError):
             space.create(kind.kind, name, some.metadata(), **spec)
             names.append(name)
-    assert len(names) >= count // 4
     return names
 
 
@@ -64,8 +64,8 @@ def test_arbitrary_objects_get_a_status_and_the_operator_survives_them(space, st
         for name, (spec, _) in TAKEN_ONCE.items():
             space.job(name, **spec)
     operator = start_operator()
-    made = {kind: create_some(space, some, kind, 8) for kind in KINDS if kind is not Job}
-    made[Job] = create_some(space, some, Job, 60)
+    made = {kind: create_some(space, some, kind, 4) for kind in KINDS if kind is not Job}
+    made[Job] = create_some(space, some, Job, 40)
 
     for name, (_, words) in (TAKEN | TAKEN_ONCE).items():
         assert words in space.wait(name, reason="Invalid")["message"]

@@ -180,11 +180,14 @@ def test_time_in_a_hold_is_not_queue_time(space, releases):
     assert seconds(space.wait("app", phase="Expired")["finishedAt"]) - lifted > 1
 
 
-def test_a_draft_waits_only_for_what_can_be_probed(space, releases):
+def test_a_pin_that_awaits_a_person_stays_a_draft_until_it_is_acknowledged(space, releases):
     releases.target(action=UPLOAD)
     releases.produce()
     releases.consumer("pins", {"changeRequest": CHANGE}, adoption="fast", repository=APP)
     releases.consumer("asks", {"changeRequest": CHANGE}, needs=None, repository=APP, draft=True)
+    assert "a person must upload" in space.wait("pins", phase="AwaitingRelease")["message"]
+    releases.acknowledge("1.0.0", job="fix")
+    space.wait("pins", phase="Succeeded", attempts=2)
     assert releases.file("pins")["draft"] is False
     assert releases.file("asks") == {"releases": [], "draft": True, "draftReason": "spec.draft asks for one"}
     assert "up to a person" in space.status("asks")["message"]
