@@ -1,4 +1,4 @@
-"""From the command to the first rows of the page, against `qex list`, with a long queue."""
+"""The time to the first rows of the page, against `qex list`, with a long queue."""
 
 import asyncio
 import time
@@ -35,31 +35,32 @@ def compare(rig):
         page = browser.new_page()
         began = time.perf_counter()
         with served("ui", env=rig.cluster.env) as address:
+            opened = time.perf_counter()
             page.goto(address)
             page.wait_for_selector("tbody tr", timeout=0)
-            took = time.perf_counter() - began
+            painted = time.perf_counter()
             page.close()
-        return took
+        return painted - opened, painted - began
 
     with chromium() as browser:
-        _, *times = [(first_paint(), seconds_for(rig, "qex list")) for _ in range(TURNS + 1)]
+        _, *times = [(*first_paint(), seconds_for(rig, "qex list")) for _ in range(TURNS + 1)]
     return map(median, zip(*times, strict=True))
 
 
 async def measure():
     async with long_queue() as rig:
-        page, listing = await asyncio.to_thread(compare, rig)
-    table(
-        [f"With {JOBS:,} jobs", "Median", "Against", "Median", "Ratio", "Target"],
+        *paints, listing = await asyncio.to_thread(compare, rig)
+    rows = [
         (
-            "`qex ui`, to its first rows",
-            f"{page:.2f} s",
+            f"`qex ui`: first rows, from {since}",
+            f"{took:.2f} s",
             "`qex list`",
             f"{listing:.2f} s",
-            f"{page / listing:.1f}",
-            "At most 1",
-        ),
-    )
+            f"{took / listing:.1f}",
+        )
+        for since, took in zip(("the page's opening", "the command"), paints, strict=True)
+    ]
+    table([f"With {JOBS:,} jobs", "Median", "Against", "Median", "Ratio"], *rows)
 
 
 def main():
