@@ -228,6 +228,8 @@ class ActionsService:
         wanted = json.loads(request.body)
         if wanted["name"] in self.sets or not wanted["RunnerSetting"]["disableUpdate"]:
             raise _Refusal(400)
+        if any(len(label["name"]) > self.habits.longest_label for label in wanted["labels"]):
+            raise _Refusal(400, "ArgumentException")
         made = self.sets[wanted["name"]] = ScaleSet(self, scope, wanted["runnerGroupId"], wanted["name"], self._lock)
         made.label([label["name"] for label in wanted["labels"]])
         return Answer(self._described(made))

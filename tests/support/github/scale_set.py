@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -52,6 +53,12 @@ class Habits:
     byte_order_mark: bool = False
     capital_keys: bool = False
     unknown_entries: bool = False
+    longest_label: int = 255
+    """A set's name is one of its labels."""
+    withdraws_after: float = math.inf
+    """Seconds for which an assigned job waits for a runner, before it is taken back and queued again."""
+    config_seconds: float = math.inf
+    """A runner that has not connected after this long is forgotten."""
 
 
 ENTERPRISE_SERVER = {"offers_jobs": True, "request_ids": True, "queue_times": True, "first_message_id": 1}
@@ -95,6 +102,7 @@ class ScaleSet(RunnerHome):
         self.mute = False
         """While set, entries are lost, and messages have only their counts."""
         self._service, self._lock = service, lock
+        self._registered_at = {}
         self._entries, self._news, self._last, self._keys = [], False, None, {}
         self._message_ids = itertools.count(self._habits.first_message_id)
 
@@ -109,7 +117,7 @@ class ScaleSet(RunnerHome):
 
     @changes
     def add_runner(self, name):
-        self.runners[name] = Runner(name, self.labels)
+        self.runners[name], self._registered_at[name] = Runner(name, self.labels), time.monotonic()
         return self.runners[name]
 
     def job_for(self, _runner):
@@ -195,6 +203,13 @@ class ScaleSet(RunnerHome):
             if job.status == "completed":
                 self._tell(self.assignments.pop(job.id), "JobCompleted", result=_RESULTS[job.conclusion])
                 self.runners.pop(job.runner_name, None)
+            elif each.told == "JobAssigned" and time.time() - each.at > self._habits.withdraws_after:
+                self.withdraw(job)
+                self.requeue(job)
+        for name, at in self._registered_at.items():
+            runner = self.runners.get(name)
+            if runner and not (runner.online or runner.job) and time.monotonic() - at > self._habits.config_seconds:
+                del self.runners[name]
         while (
             self._habits.takes_back_over_capacity
             and len(self.assignments) > self.capacity

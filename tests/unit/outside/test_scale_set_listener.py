@@ -95,6 +95,9 @@ def actions(github):
 def test_every_habit_is_tried_somewhere():
     below = {"offers_jobs", "request_ids", "queue_times", "first_message_id", "extra_labels", "relabelling"}
     below |= {
+        "config_seconds",
+        "longest_label",
+        "withdraws_after",
         "takes_back_over_capacity",
         "poll_seconds",
         "session_seconds",
@@ -248,6 +251,32 @@ async def test_labels_that_github_does_not_keep_are_named(start, actions, until,
     operator = await start()
     operator.order(labels=LABELS | {"gpu"})
     await until(lambda: actions.count("update_set") and operator.view.scale_set.missing_labels == missing)
+
+
+async def test_a_job_that_github_takes_back_for_want_of_a_runner_still_runs(start, actions, app, until):
+    actions.behave(withdraws_after=0.3)
+    operator = await start()
+    app.queue_job(name="slow")
+    await until(lambda: actions.count("acknowledge") >= 3)
+    actions.behave()
+    await until(lambda: operator.jobs == [("slow", "queued")])
+    await operator.start_runner("r1")
+    actions.only_set.give_job("r1")
+    await until(lambda: operator.jobs == [("slow", "in_progress")])
+
+
+async def test_a_runner_whose_configuration_has_lapsed_gives_way_to_the_next(start, actions, app, until):
+    actions.behave(config_seconds=0)
+    operator = await start()
+    app.queue_job(name="build")
+    await operator.start_runner("late")
+    await until(lambda: not actions.only_set.runners)
+    actions.behave()
+    operator.order(runners={})
+    await operator.start_runner("next")
+    await until(lambda: operator.jobs == [("build", "queued")] and "late" not in operator.view.runners)
+    actions.only_set.give_job("next")
+    await until(lambda: operator.jobs == [("build", "in_progress")])
 
 
 async def test_the_set_is_removed_only_after_its_last_runner(start, actions, app, until):

@@ -62,6 +62,13 @@ async def test_each_wrong_setting_is_named(reach, github):
             await reach(**options).find()
 
 
+async def test_a_label_that_github_finds_too_long_is_an_error_and_leaves_no_set(reach, github):
+    github.actions.behave(longest_label=8)
+    with pytest.raises(GitHubError, match="400"):
+        await reach().create(LABELS)
+    assert not github.actions.sets
+
+
 def test_the_secret_of_actions_runner_controller_serves_as_it_is():
     assert from_secret("arc", {"github_token": "t\n"}) == Token("t")
     theirs = {
