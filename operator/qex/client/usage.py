@@ -9,7 +9,7 @@ from datetime import date
 from qex.api import usage
 from qex.api.names import API_VERSION
 from qex.api.usage import Tally
-from qex.kube.client import Endpoint, Kube, Raw
+from qex.kube.client import Endpoint, Kube
 
 _DAY = 86400
 
@@ -47,15 +47,6 @@ def summed(entries: Iterable[Entry]) -> list[Entry]:
     for entry in entries:
         sums[entry.of][entry.name].add(entry.tally)
     return [entry for of, rows in sums.items() for entry in _entries(of, None, rows)]
-
-
-def fair_shares(queue: Raw, teams: Iterable[str]) -> dict[str, float]:
-    """What each would get by its weight if just these were always busy. Empty for a Queue without `fairShare`."""
-    if (fair_share := (queue.get("spec") or {}).get("fairShare")) is None:
-        return {}
-    stated = {team["name"]: team.get("weight", 1) for team in fair_share.get("teams", ())}
-    weights = {team: stated.get(team, 1) for team in teams if team != usage.OTHERS}
-    return {team: weight / sum(weights.values()) for team, weight in weights.items()}
 
 
 async def _read(kube: Kube, kind: usage.Kind, namespace: str | None, first: date, of: str | None) -> list[Entry]:
