@@ -53,6 +53,11 @@ class View:
         update = self._plan.updates.get(job)
         return job not in self.snapshot.writing and not (update and update.binding)
 
+    def waits_for_other_writes(self, job: Key) -> bool:
+        """True if this pass has updated the job in a way that rests on the update of another job."""
+        update = self._plan.updates.get(job)
+        return bool(update and update.rests_on)
+
     def members(self, group: Topic) -> Iterator[Job]:
         """Returns the jobs of an index group, in the group's order."""
         return filter(None, (self.job(place[2]) for place in self.index.members(group)))

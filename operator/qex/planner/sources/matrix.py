@@ -14,7 +14,7 @@ from qex.api.job import Job, digest
 from qex.api.matrix import described, varies
 from qex.api.reasons import ACTIVE, Phase, Reason
 from qex.api.runs import MatrixRecord
-from qex.planner import timing
+from qex.planner import timing, topics
 from qex.planner.capacity.catalog import Catalog
 from qex.planner.capacity.ledger import Allocation
 from qex.planner.capacity.request import Request
@@ -26,7 +26,7 @@ from qex.planner.sources import manifest
 from qex.planner.sources.interface import Turn
 from qex.planner.status import endings, run_endings
 from qex.planner.status.jobs import finish, set_wait, with_phase
-from qex.planner.steps import Commit, Decisions
+from qex.planner.steps import Commit, Decisions, WakeOn
 from qex.planner.view import View
 from qex.planner.waits import Wait
 from qex.planner.waits.runs import CreatingMatrix, MatrixRuns
@@ -114,6 +114,8 @@ def follow(view: View, job: Job) -> Decisions:
     if live:
         runs = MatrixRuns(record.total, live, len(record.unsuccessful), run_groups.is_halted(job))
         yield from (set_wait(view, job, runs), runs)
+    elif record.made and len(record.succeeded) + len(record.unsuccessful) < record.total:
+        return  # the next pass records the last endings
     elif job.is_withdrawn:
         yield finish(view, job, endings.cancelled(job))
     else:
@@ -132,7 +134,11 @@ def _record_endings(view: View, job: Job, live: frozenset[Hashable]) -> Decision
     if not record.made or len(known) + len(live) == record.total:
         return
     ended = {n: key for n, key in enumerate(matrix_jobs.keys_of(job)) if n not in known and key not in live}
-    for number, key in ended.items():
+    for number, key in list(ended.items()):
+        # That write may rest on this matrix's own, which would then be stored first, with an ending that can be lost.
+        if view.waits_for_other_writes(key) and not run_groups.is_halted(job):
+            yield WakeOn(topics.job(ended.pop(number)))
+            continue
         child = view.job(key)
         child = child if child and child.spec.matrix_of else None
         if child and child.status.phase is Phase.SUCCEEDED:

@@ -12,7 +12,7 @@ from qex.planner.inputs.workloads import Cause, Ending, State
 from qex.planner.plan import Planner
 from support.planning.builders import machine, sizes
 from support.planning.lossy import LossyWorld
-from support.planning.write_path import QUOTA_CONTENDED
+from support.planning.write_path import NO_ANSWER, QUOTA_CONTENDED
 
 RUNS = 4
 
@@ -127,3 +127,32 @@ def test_one_namespaces_matrices_cannot_fill_the_operator_and_all_run_in_the_end
             end(world, workload, 0)
         world.wait(15)
     assert len(world.backend.launches) == 32 and not world.jobs() and not world.writer.matrices.refused
+
+
+def test_a_matrix_records_the_ending_of_its_job_only_after_that_is_stored():
+    """In one pass the job is counted, which rests on its matrix, and is superseded, on which its matrix rests."""
+    world = LossyWorld(0, [machine()])
+    world.server.create(Queue, "default", budget=sizes(4, "64Gi"))
+    common = {"command": ["make"], "resources": sizes(1), "supersede": {"group": "main"}}
+    world.server.create(Job, "old", pipeline="r1", matrix={"values": {"n": [0, 1]}}, **common)
+    world.deliver()
+
+    def lose_the_last_jobs_status(request):
+        return NO_ANSWER if request.method == "PUT" and "/old-1-" in request.path else None
+
+    while world.run_pass():
+        world.flush(fault=lose_the_last_jobs_status)
+    world.backend.step(world.clock.now)
+    end(world, *running(world), 0)
+    world.server.create(Job, "new", pipeline="r2", **common)
+    world.restart()
+    while world.run_pass():
+        world.flush(fault=lose_the_last_jobs_status)
+    assert world.stored("old")["phase"] == "Running"
+    world.restart()
+    world.wait(5)
+    assert [job.status.reason for job in world.jobs() if job.name.startswith("old")] == [
+        "Superseded",
+        "Completed",
+        "Superseded",
+    ]
