@@ -97,3 +97,20 @@ def test_events_wait_for_a_rush_of_starts_to_end_but_not_for_ever(path):
     for round_ in range(20, 65):
         start_many(round_)
     assert len(posted) == 1
+
+
+def test_deletions_keep_up_with_starts_that_never_let_up(path):
+    path.server.create(Queue, "default")
+    old, new, slow = ([f"{sort}{number}" for number in range(30)] for sort in ("old", "new", "slow"))
+    path.submit(*old, *new, *slow)
+    path.accept(*(path.update(name, "Succeeded") for name in old))
+    path.flush()
+    path.explain(*slow)
+    path.send()  # these writes keep all the connections for background writes
+    path.accept(actions=[Delete(job, (job,)) for job in map(path.job, old)])
+    path.clock.now += 10
+    for name in new:
+        path.commit(name, "Starting")
+        while urgent := [each for each in path.send() if each.urgent]:
+            path.answer(urgent[0])
+    assert [name for name in old if path.server.get(Job, name)] == []

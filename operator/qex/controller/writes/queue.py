@@ -53,6 +53,8 @@ _MAX_FIRST_REASON_DELAY = 60
 """For this many seconds, a job's first reason lets those of newer jobs go first."""
 _MAX_EVENT_DELAY = 60
 """Seconds that an Event may wait for a burst of starts to end. An Event only repeats what a status says."""
+_MAX_DELETION_DELAY = 5
+"""Seconds after which a deletion no longer gives way to starts."""
 _URGENT_CONCURRENCY = 32
 _BACKGROUND_CONCURRENCY = 3
 """More would saturate a small API server, and delay the requests of every other client."""
@@ -130,6 +132,9 @@ class _ConnectionPool:
         self.discard(entry := _next_of(lanes[lane], now))
         self.in_use[namespace] += 1
         return entry
+
+    def oldest(self, namespace: str, lane: Lane) -> _QueuedWrite | None:
+        return next(iter(self._ready.get(namespace, {}).get(lane, ())), None)
 
     def end_turn(self, entry: _QueuedWrite) -> None:
         """Move the entry's lane to the back of the rotation. This is skipped for a write that had nothing to send."""
@@ -272,11 +277,18 @@ class WriteQueue:
             else:
                 self._pool(entry).add(entry)
 
+    def _hurry_a_deletion(self, namespace: str) -> None:
+        """Each start takes one overdue deletion along. Otherwise finished jobs pile up for as long as starts go on."""
+        oldest = self._background.oldest(namespace, Lane.TIDYING)
+        if oldest and oldest.added_at + _MAX_DELETION_DELAY <= self._clock():
+            self.add(oldest.key, namespace, Lane.URGENT, oldest.write)
+
     def _end(self, entry: _QueuedWrite, retry_after: float | None) -> None:
         lower(self._pool(entry).in_use, entry.namespace)
         self._in_progress.remove(entry.key)
         if entry.lane is Lane.START:
             self._starts.append((self._clock(), entry.namespace))
+            self._hurry_a_deletion(entry.namespace)
         # A rejected write stops being urgent, so that it does not delay the writes that can succeed.
         lane = entry.lane if retry_after == _RETRY_URGENT else max(entry.lane, Lane.PROMPT)
         if newer := self._waiting.get(entry.key):
