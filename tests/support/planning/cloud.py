@@ -1,6 +1,7 @@
 """A World on an elastic Queue, whose Pods stay Pending until a node has capacity, beside a simple autoscaler."""
 
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from qex.api.autoscaling import NodeGroup
 from qex.api.reasons import Reason
@@ -24,6 +25,7 @@ class Group:
     out_of_stock: bool = False
     arriving: list[float] = field(default_factory=list)
     added: int = 0
+    numbers: count = field(default_factory=lambda: count(1))
 
     @property
     def can_grow(self):
@@ -113,7 +115,7 @@ class CloudWorld(World):
             for due in [each for each in group.arriving if each <= self.now]:
                 group.arriving.remove(due)
                 group.added += 1
-                name = f"{group.name}-{group.added}"
+                name = f"{group.name}-{next(group.numbers)}"
                 labels = {"group": group.name, "kubernetes.io/hostname": name}
                 self.backend.machines[name] = machine(name, group.cpu, labels=labels, created_at=self.now)
 

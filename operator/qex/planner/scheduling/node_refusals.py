@@ -1,8 +1,9 @@
 """Keeps an elastic Queue's list of what the autoscaler has refused, and decides when a job asks again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from qex.api.autoscaling import MAX_GROUPS, MAX_REFUSALS, NodeGroup, NodeRefusal
+from qex.api.reasons import Reason
 from qex.planner.capacity import growth
 from qex.planner.inputs.autoscaling import NodeAnswer, NodeDemand
 
@@ -13,11 +14,12 @@ _LONGEST_INTERVAL = 300
 class NodeRefusals:
     """One Queue's refusals, as one pass changes them."""
 
-    def __init__(self, stored: Iterable[NodeRefusal], groups: Iterable[NodeGroup], now: float) -> None:
+    def __init__(self, stored: Iterable[NodeRefusal], groups: Sequence[NodeGroup], now: float) -> None:
         self._refusals = list(stored)
         self._now = round(now, 3)  # as times are stored
         # The limit is included, because a Karpenter NodePool can be below its limit and yet too near it for a Pod.
         self._can_grow = tuple(f"{each.name} {each.limit}"[:512] for each in groups if each.can_grow)[:MAX_GROUPS]
+        self._are_all_at_their_limits = bool(groups) and not any(each.can_grow or each.failure for each in groups)
 
     @property
     def current(self) -> tuple[NodeRefusal, ...]:
@@ -52,6 +54,9 @@ class NodeRefusals:
         needed = [growth.closest_refusal(self._refusals, each) for each in pending] if self._refusals else []
         self._refusals = [each for each in self._refusals if self._now < forgotten_at(each) or each in needed]
         for refusal in self.current:
+            # The next answer may be minutes away, and the groups show already that the failure is over.
+            if refusal.reason is Reason.SCALE_UP_FAILED and self._are_all_at_their_limits:
+                refusal = self._change(refusal, reason=Reason.NODE_LIMIT, message="")
             if set(self._can_grow) <= set(refusal.could_grow):
                 self._change(refusal, could_grow=self._can_grow)
             else:

@@ -252,6 +252,20 @@ def test_a_job_runs_once_the_cloud_has_nodes_again():
     assert (world.shown("a"), world.status().autoscaling.refusals) == ("Running", ())
 
 
+def test_a_failed_scale_up_is_no_longer_the_reason_once_every_group_is_at_its_limit():
+    world = CloudWorld(Group("spot", most=2, takes=SCAN))
+    world.submit("running", cpu=4)
+    world.run(3 * SCAN)
+    world.groups[0].out_of_stock = True
+    world.submit("it")
+    world.run(400)
+    assert world.shown("it") == "ScaleUpFailed"
+    world.groups[0].out_of_stock, world.groups[0].most = False, 1
+    world.publish()
+    world.settle()
+    assert world.shown("it") == "NodeLimit" and "autoscaler's words" not in world["it"].message
+
+
 def test_growing_comes_before_preempting():
     world = CloudWorld(Group("build", most=2))
     world.submit(*names(4), preemptible=True)
