@@ -9,7 +9,7 @@ from random import Random
 from support.faults.bystanders import Bystanders
 from support.faults.stage import patiently
 from support.faults.workload import Workload
-from support.oracle import judge_cluster
+from support.oracle import judge, list_objects
 from support.waiting import eventually
 
 _FEEDERS = 3
@@ -62,16 +62,18 @@ class Campaign:
 
         def all_true():
             eventually(settled, _SETTLES_WITHIN)
-            verdicts[:] = patiently(lambda: judge_cluster(self.cluster))
+            listed.update(patiently(lambda: list_objects(self.cluster)))
+            verdicts[:] = judge(listed, time.time())
             return all(each.true is not False for each in verdicts)
 
-        self.stage.witness.standstill, began, verdicts = True, time.monotonic(), []
+        self.stage.witness.standstill, began, listed, verdicts = True, time.monotonic(), {}, []
         deadline = None
         while not all_true() and time.monotonic() < (deadline := deadline or time.monotonic() + self._patience / 8):
             time.sleep(0.5)  # a new reason is written less urgently than a new phase
         self.history.verdicts.update((each.reason, each.true) for each in verdicts)
         untruths = [f"{each.job[1]} says {each.reason}: {each.message}" for each in verdicts if each.true is False]
         self.history.untruths += untruths
+        self.history.evidence += [listed] * bool(untruths)
         for each in untruths:
             self._say(each)
 

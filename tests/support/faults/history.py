@@ -69,4 +69,6 @@ class History:
     missed: list = field(default_factory=list)
     """The faults whose moment never came."""
     untruths: list = field(default_factory=list)
+    evidence: list = field(default_factory=list)
+    """The objects that the oracle read, for each pause in which a reason was false."""
     leftovers: list = field(default_factory=list)

@@ -1,6 +1,7 @@
 """The teams, Queues and Pools of a run, and what must be left of them at its end."""
 
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import requests
 
@@ -136,7 +137,7 @@ class Stage(ExitStack):
     def clear(self):
         self.space.delete("Pool")
         for team in self.teams:
-            team.delete("QexJob")
+            patiently(partial(team.delete, "QexJob"))
 
     def remains(self):
         """Once the jobs and Pools have been deleted: anything at all."""

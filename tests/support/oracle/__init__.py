@@ -33,8 +33,11 @@ def judge_cluster(cluster, *, max_jobs=None):
 
     `max_jobs` is the operator's, without which `Overloaded` cannot be judged.
     """
-    listed = {kind: cluster.list(kind) for kind in KINDS} | autoscaling.list_objects(cluster)
-    return judge(listed, time.time(), max_jobs=max_jobs)
+    return judge(list_objects(cluster), time.time(), max_jobs=max_jobs)
+
+
+def list_objects(cluster):
+    return {kind: cluster.list(kind) for kind in KINDS} | autoscaling.list_objects(cluster)
 
 
 def judge(listed, now, *, max_jobs=None):
