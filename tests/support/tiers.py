@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -149,18 +150,22 @@ def main():
     tiers, jobs, record, pytest_arguments = parse(sys.argv[1:])
     quick = tiers == [QUICK]
     tiers = list(QUICK_SHARDS) if quick else tiers
-    obstacles = {tier: reason for tier in tiers if (reason := obstacle(tier, quick))}
-    left_out = [f"the {tier} tier: {reason}" for tier, reason in obstacles.items()]
-    tiers = [tier for tier in tiers if tier not in obstacles]
     lacking = [name for name in UNFETCHABLE if not shutil.which(name)]
     pytest_arguments = ["-rfEs", *(f"--without={name}" for name in lacking), *pytest_arguments]
-    shards = [shard for tier in tiers for shard in shards_of(tier, pytest_arguments, quick)]
-    shards.sort(key=lambda shard: -shard.expected_seconds)
-    print(
-        f"Running, with up to {jobs} clusters at a time: {', '.join(shard.name for shard in shards) or 'nothing'}",
-        flush=True,
-    )
-    counts, failed, times = run_all(shards, jobs)
+    left_out = []
+
+    def runnable(tiers):
+        obstacles = {tier: reason for tier in tiers if (reason := obstacle(tier, quick))}
+        left_out.extend(f"the {tier} tier: {reason}" for tier, reason in obstacles.items())
+        shards = [each for tier in tiers if tier not in obstacles for each in shards_of(tier, pytest_arguments, quick)]
+        shards.sort(key=lambda shard: -shard.expected_seconds)
+        if shards:
+            print(f"Running {', '.join(shard.name for shard in shards)}", flush=True)
+        yield from shards
+
+    # The unit tier runs while the programs of the others are downloaded.
+    groups = [tier for tier in tiers if tier == "unit"], [tier for tier in tiers if tier != "unit"]
+    counts, failed, times = run_all(chain.from_iterable(map(runnable, groups)), jobs)
     left_out += [
         f"{counts[name]} tests that need {name}: apt-get install {UNFETCHABLE[name]}"
         for name in lacking
