@@ -32,6 +32,8 @@ class _TargetState:
     namespace: str
     began: float = -math.inf
     fetch: asyncio.Task[None] | None = None
+    queue: QueueSpec | None = None
+    """The Queue as it was when the last fetch began."""
 
 
 class Prober:
@@ -89,15 +91,22 @@ class Prober:
             for uid in turns.choose(waiting, [state.namespace for state in self._targets.values() if state.fetch]):
                 state = self._targets[uid]
                 state.began, state.fetch = now, self._tasks.create_task(self._fetch(wishes[uid], state))
+                state.queue = self._queue_of(wishes[uid])
         return min(later, default=None)
 
     def _due(self, wish: ProbeWish, probe: Probe, state: _TargetState) -> float:
         gaps = [probe.interval] if wish.awaited else []
+        seen = self._seen.get(wish.target.uid)
+        if wish.awaited and probe.job and seen and seen.problem and self._queue_of(wish) is not state.queue:
+            gaps.append(0)  # the Queue has been created or edited, which may have been the remedy
         if wish.fresh_after is not None:
-            seen = self._seen.get(wish.target.uid)
             failed_since = seen and seen.problem and seen.at >= wish.fresh_after
             gaps.append(probe.interval / 4 if failed_since else 0)
         return state.began + max(min(gaps), _MIN_INTERVAL) if gaps else math.inf
+
+    def _queue_of(self, wish: ProbeWish) -> QueueSpec | None:
+        queue = self._store.queues.objects.get(("", wish.queue))
+        return queue.spec if queue else None
 
     async def _fetch(self, wish: ProbeWish, state: _TargetState) -> None:
         at, target, probe = time.time(), wish.target, wish.target.spec.probe
@@ -112,12 +121,12 @@ class Prober:
 
     async def _run_job(self, wish: ProbeWish, probe: Probe) -> Observation:
         at, target = time.time(), wish.target
-        backend, queue = self._backends.get(wish.backend), self._store.queues.objects.get(("", wish.queue))
+        backend, queue = self._backends.get(wish.backend), self._queue_of(wish)
         if backend is None or queue is None:
             return Observation(at, f"the probe needs Queue {wish.queue}, which is missing or has no usable backend")
-        if not queue.spec.is_open_to(target.namespace):
+        if not queue.is_open_to(target.namespace):
             return Observation(at, f"the probe runs on Queue {wish.queue}, which this namespace may not use")
-        launch = _launch(target, probe, wish.backend, queue.spec, backend.site().rules_of(target.namespace), at)
+        launch = _launch(target, probe, wish.backend, queue, backend.site().rules_of(target.namespace), at)
         if not launch.image and wish.backend is not BackendName.PROCESS:
             return Observation(at, f"the {wish.backend} backend needs an image: set probe.job.image")
         backend.launch(launch)

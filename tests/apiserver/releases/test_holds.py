@@ -305,7 +305,6 @@ def test_a_broken_template_shows_in_the_status_and_falls_back(space, releases, s
 def test_a_job_probe_answers_with_its_output(space, releases, tmp_path):
     latest = tmp_path / "latest"
     latest.touch()
-    space.wait(space.queue_name, "QexQueue", observedGeneration=1)  # the probes run on it, and some run only once
     releases.target(job={"command": ["cat", str(latest)]})
     releases.target("fails", job={"command": ["sh", "-c", "echo 2.0.0; echo no login >&2; exit 3"]}, interval="1h")
     endless = "while true; do printf '%5000s' x; sleep 1; done"
@@ -319,3 +318,12 @@ def test_a_job_probe_answers_with_its_output(space, releases, tmp_path):
     assert releases.version("engine") == "1.0.0"
     releases.held("fails", "not-answered", "exited with 3 (no login)")
     releases.held("endless", "not-answered", "longer than 4096 bytes")
+
+
+def test_a_job_probe_that_lacks_its_queue_runs_as_soon_as_that_exists(space, releases):
+    queue = f"{space.name}-late"
+    releases.target(job={"command": ["echo", "1.0.0"]}, interval="1h")
+    releases.awaiter("engine", "engine", queue=queue)
+    releases.row("engine", "not-answered", f"Queue {queue}")
+    space.create("QexQueue", queue)
+    assert releases.version("engine") == "1.0.0"
