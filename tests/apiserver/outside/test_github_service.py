@@ -2,21 +2,23 @@ import asyncio
 import math
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from qex.api.pool import Pool
+from qex.controller.github.runners import GitHubRunners
 from qex.github import GitHubError
 from qex.github.actions import Actions
 from qex.github.service import GitHub
+from qex.kube.client import ApiError
+from qex.planner.inputs.workloads import Role, Tag
+from qex.planner.launch import Launch
+from qex.state.store import Store
 from support.github import RUNNER_COMMAND, Quota
 
 RUNNERS = "list-self-hosted-runners"
 RARELY = "1h"
-
-
-class Deposed(Exception):
-    pass
 
 
 class Loop:
@@ -31,7 +33,7 @@ class Loop:
 
     def fence(self):
         if not self.leading:
-            raise Deposed
+            raise ApiError(0, "this replica is not sure that it holds the Lease", "NotLeader")
 
 
 @pytest.fixture
@@ -460,13 +462,25 @@ async def test_a_deposed_operator_changes_nothing(service, pool, app, loop, poll
     loop.leading = False
     app.add_runner("qex-a-orphan")
     service.track([pool], [], [])
-    with pytest.raises(Deposed):
+    with pytest.raises(ApiError):
         await service.register(pool, "qex-a-1")
-    with pytest.raises(Deposed):
+    with pytest.raises(ApiError):
         await service.deregister(pool, "qex-a-orphan")
     await polled(pool)
     await polled(pool)
     assert app.runners.keys() == {"qex-a-orphan"}
+
+
+async def test_a_late_renewal_of_the_lease_delays_a_runner_and_does_not_fail_it(service, pool, app, loop):
+    launched, loop.leading = [], False
+    launch = Launch("qex-a-1", "process", Tag(role=Role.RUNNER, namespace=pool.namespace), ("run",), {}, 0)
+    async with asyncio.TaskGroup() as tasks:
+        backends = {"process": SimpleNamespace(launch=launched.append)}
+        runners = GitHubRunners(service, Store(), backends, tasks, loop.changed, print)
+        runners.register(pool, launch)
+        await asyncio.sleep(0)
+        loop.leading = True
+    assert [each.name for each in launched] == list(app.runners) == ["qex-a-1"]
 
 
 @pytest.mark.parametrize("ending", ["success", "failure", "cancelled", "deregistered"])

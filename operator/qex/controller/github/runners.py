@@ -186,7 +186,7 @@ class GitHubRunners:
     async def _register(self, pool: Pool, launch: Launch) -> None:
         name = launch.name
         try:
-            config = await self._github.register(pool, name)
+            config = await self._register_through_outages(pool, name)
         except Exception as error:
             cause = self._explain(name, error)
             if name in self._registering:
@@ -197,6 +197,16 @@ class GitHubRunners:
                 del self._registering[name]
                 self._backends[launch.backend].launch(replace(launch, secret_env={_CONFIG_VARIABLE: config}))
         self._changed()
+
+    async def _register_through_outages(self, pool: Pool, name: str) -> str:
+        """A late renewal of the Lease, or an API server that is away, is no failure of the Pool."""
+        while True:
+            try:
+                return await self._github.register(pool, name)
+            except ApiError as error:
+                if not error.transient or name not in self._registering:
+                    raise
+            await asyncio.sleep(1)
 
     async def _deregister(self, pool: Pool, runner: Workload) -> None:
         asked_at = time.time()
