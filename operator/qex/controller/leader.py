@@ -191,8 +191,12 @@ class Leader:
         if self._looping:
             self._looping.cancel()
             self._bookkeeper.save()
-            await asyncio.gather(self._sender.drain(limit - 0.1), self._github.close())
+            await asyncio.gather(self._sender.drain(limit - 0.1), self.close())
             await asyncio.sleep(0.1)  # the backends' requests go out
+
+    async def close(self) -> None:
+        """Ends the sessions at GitHub. Also for a leader that was deposed or has failed, and does not wind down."""
+        await self._github.close()
 
     async def _take_in_bound_jobs(self) -> None:
         for key in self._overflow.bound_to():

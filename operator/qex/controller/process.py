@@ -57,6 +57,8 @@ class _Replica:
                 work.cancel()
                 await self._leadership.release()
                 await asyncio.wait([work], timeout=2)
+                if self._leader:
+                    await self._leader.close()
         log.info("Stopped")
 
     async def _work(self, fenced: Kube) -> None:
