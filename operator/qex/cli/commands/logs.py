@@ -115,6 +115,7 @@ class LogPrinter:
         self._attempts: asyncio.Queue[Attempt | None] = asyncio.Queue()
         self._latest: Attempt | None = None
         self._reported_wait = False
+        self._known_attempts = {each.number for each in attempts_of(job)}
 
     def take(self, job: Job, *, follow: bool) -> None:
         self.job, status = job, job.status
@@ -123,12 +124,14 @@ class LogPrinter:
         is_new = self._latest is None or self._latest.runner != (admission and admission.runner)
         if self._latest and (is_new or not runs):
             self._latest.follow = False
-        if is_new and (attempt := latest_attempt(job, follow=runs)):
-            self._latest = attempt
-            self._attempts.put_nowait(self._latest)
+        latest = latest_attempt(job, follow=runs) if is_new else None
+        for attempt in attempts_of(job):
+            if attempt.number not in self._known_attempts and not (latest and latest.number == attempt.number):
+                self._enqueue(attempt)  # it was so short that no stored status showed it running
+        if latest:
+            self._enqueue(latest)
         elif (not follow or phase in FINAL) and self._latest is None and (earlier := attempts_of(job)):
-            self._latest = earlier[-1]  # the latest admission has not started, so print the attempt before it
-            self._attempts.put_nowait(self._latest)
+            self._enqueue(earlier[-1])  # the latest admission has not started, so print the attempt before it
         if not follow or phase in FINAL or kept_elsewhere(job):
             self.done = True
             self._attempts.put_nowait(None)
@@ -137,6 +140,11 @@ class LogPrinter:
         ):
             self._reported_wait = True
             note(f"Waiting for {self._name} to start. {status.message}")
+
+    def _enqueue(self, attempt: Attempt) -> None:
+        self._latest = attempt
+        self._known_attempts.add(attempt.number)
+        self._attempts.put_nowait(attempt)
 
     async def run(self) -> Exit:
         code, first = Exit.OK, True
