@@ -290,7 +290,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -432,7 +433,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                   storageClassName:
                     maxLength: 253

@@ -146,8 +146,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte),
-                        or a percentage such as 75%
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi), or a percentage such as 75%
                       rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
                         && !quantity(string(self)).isLessThan(quantity('1Mi'))
                 type: object
@@ -158,7 +158,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                     description: 'Memory to leave free on each node. Default: 0 on Kubernetes, else the lesser of
                       2Gi and 1/8 of the host.'
@@ -244,8 +245,8 @@ spec:
                               maxLength: 32
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
-                              - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is
-                                  half a byte), or a percentage such as 75%
+                              - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB
+                                  or GB, and m is not Mi), or a percentage such as 75%
                                 rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
                                   && !quantity(string(self)).isLessThan(quantity('1Mi'))
                           type: object
@@ -322,8 +323,8 @@ spec:
                         maxLength: 32
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half
-                            a byte)
+                        - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB,
+                            and m is not Mi)
                           rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                     type: object
                     x-kubernetes-preserve-unknown-fields: true

@@ -55,25 +55,27 @@ spec:
   - expression: variables.claims.map(m, m.filter(k, (k == 'ephemeral-storage' || k.startsWith('hugepages-')) &&
       !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity('1Mi'))))).filter(l,
       l.size() > 0).size() == 0
-    message: 'is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)'
+    message: 'is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+      m is not Mi)'
     reason: Invalid
     messageExpression: '''`'' + variables.claims.map(m, m.filter(k, (k == ''ephemeral-storage'' || k.startsWith(''hugepages-''))
       && !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity(''1Mi''))))).filter(l,
-      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB;
-      512m is half a byte)'''
+      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has
+      no MB or GB, and m is not Mi)'''
   - expression: variables.limits.map(m, m.filter(k, (k == 'ephemeral-storage' || k.startsWith('hugepages-')) &&
       !(type(m[k]) == string && m[k].matches('^([0-9]{1,3}([.][0-9]{1,3})?)%$') || type(m[k]) != map && type(m[k])
       != list && isQuantity(string(m[k])) && quantity(string(m[k])).compareTo(quantity('0')) == 0 || type(m[k])
       != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity('1Mi'))))).filter(l,
       l.size() > 0).size() == 0
-    message: 'is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)'
+    message: 'is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+      m is not Mi)'
     reason: Invalid
     messageExpression: '''`'' + variables.limits.map(m, m.filter(k, (k == ''ephemeral-storage'' || k.startsWith(''hugepages-''))
       && !(type(m[k]) == string && m[k].matches(''^([0-9]{1,3}([.][0-9]{1,3})?)%$'') || type(m[k]) != map && type(m[k])
       != list && isQuantity(string(m[k])) && quantity(string(m[k])).compareTo(quantity(''0'')) == 0 || type(m[k])
       != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity(''1Mi''))))).filter(l,
-      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB;
-      512m is half a byte)'''
+      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has
+      no MB or GB, and m is not Mi)'''
   - expression: variables.claims.map(m, m.filter(k, k != 'cpu' && k != 'memory' && !(k == 'ephemeral-storage' ||
       k.startsWith('hugepages-')) && !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && quantity(string(m[k])).isInteger()
       && quantity(string(m[k])).asInteger() > 0))).filter(l, l.size() > 0).size() == 0

@@ -292,7 +292,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -434,7 +435,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                   storageClassName:
                     maxLength: 253
@@ -2243,8 +2245,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte),
-                        or a percentage such as 75%
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi), or a percentage such as 75%
                       rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
                         && !quantity(string(self)).isLessThan(quantity('1Mi'))
                 type: object
@@ -2255,7 +2257,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                     description: 'Memory to leave free on each node. Default: 0 on Kubernetes, else the lesser of
                       2Gi and 1/8 of the host.'
@@ -2341,8 +2344,8 @@ spec:
                               maxLength: 32
                               x-kubernetes-int-or-string: true
                               x-kubernetes-validations:
-                              - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is
-                                  half a byte), or a percentage such as 75%
+                              - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB
+                                  or GB, and m is not Mi), or a percentage such as 75%
                                 rule: string(self).matches('^(0|([0-9]{1,3}([.][0-9]{1,3})?)%)$') || isQuantity(string(self))
                                   && !quantity(string(self)).isLessThan(quantity('1Mi'))
                           type: object
@@ -2419,8 +2422,8 @@ spec:
                         maxLength: 32
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
-                        - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half
-                            a byte)
+                        - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB,
+                            and m is not Mi)
                           rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -3271,7 +3274,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: false || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -3313,7 +3317,8 @@ spec:
                     maxLength: 32
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)
+                    - message: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+                        m is not Mi)
                       rule: string(self) == '0' || isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
                   storageClassName:
                     maxLength: 253
@@ -4635,25 +4640,27 @@ spec:
   - expression: variables.claims.map(m, m.filter(k, (k == 'ephemeral-storage' || k.startsWith('hugepages-')) &&
       !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity('1Mi'))))).filter(l,
       l.size() > 0).size() == 0
-    message: 'is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)'
+    message: 'is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+      m is not Mi)'
     reason: Invalid
     messageExpression: '''`'' + variables.claims.map(m, m.filter(k, (k == ''ephemeral-storage'' || k.startsWith(''hugepages-''))
       && !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity(''1Mi''))))).filter(l,
-      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB;
-      512m is half a byte)'''
+      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has
+      no MB or GB, and m is not Mi)'''
   - expression: variables.limits.map(m, m.filter(k, (k == 'ephemeral-storage' || k.startsWith('hugepages-')) &&
       !(type(m[k]) == string && m[k].matches('^([0-9]{1,3}([.][0-9]{1,3})?)%$') || type(m[k]) != map && type(m[k])
       != list && isQuantity(string(m[k])) && quantity(string(m[k])).compareTo(quantity('0')) == 0 || type(m[k])
       != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity('1Mi'))))).filter(l,
       l.size() > 0).size() == 0
-    message: 'is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)'
+    message: 'is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and
+      m is not Mi)'
     reason: Invalid
     messageExpression: '''`'' + variables.limits.map(m, m.filter(k, (k == ''ephemeral-storage'' || k.startsWith(''hugepages-''))
       && !(type(m[k]) == string && m[k].matches(''^([0-9]{1,3}([.][0-9]{1,3})?)%$'') || type(m[k]) != map && type(m[k])
       != list && isQuantity(string(m[k])) && quantity(string(m[k])).compareTo(quantity(''0'')) == 0 || type(m[k])
       != map && type(m[k]) != list && isQuantity(string(m[k])) && !quantity(string(m[k])).isLessThan(quantity(''1Mi''))))).filter(l,
-      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB;
-      512m is half a byte)'''
+      l.size() > 0)[0][0] + ''` is not a size: write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has
+      no MB or GB, and m is not Mi)'''
   - expression: variables.claims.map(m, m.filter(k, k != 'cpu' && k != 'memory' && !(k == 'ephemeral-storage' ||
       k.startsWith('hugepages-')) && !(type(m[k]) != map && type(m[k]) != list && isQuantity(string(m[k])) && quantity(string(m[k])).isInteger()
       && quantity(string(m[k])).asInteger() > 0))).filter(l, l.size() > 0).size() == 0

@@ -36,7 +36,7 @@ def advice(resource: str) -> str:
     if resource == CPU:
         return "write a number of cores such as 2, 0.5 or 500m"
     if is_bytes(resource):
-        return "write a size of at least 1Mi, such as 512Mi, 4Gi or 4G (not 4GB; 512m is half a byte)"
+        return "write a size of at least 1Mi, such as 512Mi or 4Gi (Kubernetes has no MB or GB, and m is not Mi)"
     return "write a whole number such as 1"
 
 

@@ -55,7 +55,7 @@ def test_resources_add_up_and_read_as_a_sentence():
     [
         ({"cpu": 0}, "too small"),
         ({"cpu": True}, "number of cores"),
-        ({"memory": "512m"}, "half a byte"),
+        ({"memory": "512m"}, "m is not Mi"),
         ({"memory": 512}, "at least 1Mi"),
         ({"requests": {"cpu": 1}}, "no requests or limits"),
         ("2", "write a map"),

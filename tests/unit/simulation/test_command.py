@@ -50,7 +50,7 @@ def test_the_schedule_has_a_row_for_each_row():
     [
         ("jobs.csv", "Give --cpu"),
         ("jobs.csv --cpu 0", "too small"),
-        ("jobs.csv --cpu 2 --memory 4GB", "not 4GB"),
+        ("jobs.csv --cpu 2 --memory 4GB", "no MB or GB"),
         ("bad.csv --cpu 2", "bad.csv, line 5: submitted_s is 'x'"),
         ("jobs.csv --queue typo.yaml", "typo.yaml: spec.backfil: unknown field"),
         ("jobs.csv --queue jobs.csv", "jobs.csv"),
