@@ -10,7 +10,8 @@ from support.planning.cloud import SCAN, CloudWorld, Group
 class CloudDay(CloudWorld):
     def __init__(self, seed):
         self.random, self.number = Random(seed), 0
-        policy = {"backfill": True, "fairShare": {"teams": [{"name": "web", "weight": 3}]}} if seed % 2 else {}
+        teams = [{"name": NAMESPACE, "weight": 3}, {"name": "small", "limit": {"cpu": 10}}]
+        policy = {"backfill": True, "fairShare": {"teams": teams}, "maxPriority": 1} if seed % 2 else {}
         self.spot = Group("spot", cpu=5, most=3, takes=SCAN)
         nodes = [machine(name, cpu=12) for name in ("fixed-1", "fixed-2")]
         super().__init__(self.spot, machines=nodes, cpu=self.random.choice([40, "100%"]), **policy)
@@ -40,7 +41,8 @@ class CloudDay(CloudWorld):
         for _ in range(self.random.randint(1, 25) * (len(self.waits) < 70)):
             self.number += 1
             spec = {"cpu": self.random.choice([1, 1, 1, 1, 1, 3, 9]), "expectedRunTime": self.random.choice([5, 60])}
-            self.submit(f"{self.random.choice([NAMESPACE, 'web'])}/j{self.number}", **spec)
+            spec |= self.random.choice([{}] * 10 + [{"locks": ["x"]}, {"priority": 1}, {"preemptible": True}])
+            self.submit(f"{self.random.choice([NAMESPACE, NAMESPACE, 'web', 'web', 'small'])}/j{self.number}", **spec)
 
     def some_endings(self):
         running = [each.name for each in self.backend.workloads.values() if each.state is State.RUNNING]

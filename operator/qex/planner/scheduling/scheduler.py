@@ -82,9 +82,9 @@ class Scheduler:
         self._view = view
         self._ledger = ledger
         self._locks = LockLines(ledger)
-        self._at_limit: dict[tuple[str, str | None], TeamLimit] = {}
-        """By Queue and team. The team's later jobs wait too, or its small jobs would starve a large one."""
-        self._remembered: dict[tuple[Request, int], tuple[int, Held]] = {}
+        self._at_limit: dict[tuple[str, str | None], tuple[Job, TeamLimit]] = {}
+        """By Queue and team, the first job that the team's limit blocks."""
+        self._remembered: dict[tuple[Request, int, bool], tuple[int, Held]] = {}
         self._would_have_fitted: dict[Request, tuple[int, bool]] = {}
         fronts = {name: Front(view, ledger, usage.scope, standings) for name, usage in ledger.queues.items()}
         self.schedule = Schedule(fronts)
@@ -102,7 +102,7 @@ class Scheduler:
             held: Held | None = Held(lock, in_line=len(job.spec.locks) > 1 and self._will_have_its_turn(job, request))
         elif job.spec.is_nested:  # it runs within its parent's request, so only a lock holds it back
             held = self._start(job, request, Fit(()), backfill=False)
-        elif runner := self._runner_for(request):
+        elif runner := self._runner_for(job, request):
             held = self._give_to_runner(job, request, runner, backfill)
         else:
             held = self._find_capacity(job, request, backfill) if backfill else self._remember(job, request)
@@ -133,24 +133,35 @@ class Scheduler:
 
     def _remember(self, job: Job, request: Request) -> Held | None:
         """Finds capacity, and caches a wait for the later jobs with this request until the ledger changes."""
-        version, held = self._remembered.get(key := (request, job.spec.priority), (-1, None))
+        key = request, job.spec.priority, bool(self._limit_ahead(job, request))
+        version, held = self._remembered.get(key, (-1, None))
         if version != self._ledger.version:
             held = self._find_capacity(job, request, backfill=False)
             if held and not held.served:
                 self._remembered[key] = self._ledger.version, held
         return held
 
+    def _limit_ahead(self, job: Job, request: Request) -> TeamLimit | None:
+        """A team's jobs wait behind one that its limit blocks, or its small jobs would starve a large one.
+
+        Backfill visits jobs out of order, so the blocked job may be a later one.
+        """
+        if (blocked := self._at_limit.get((request.scope.name, request.team.name))) is None:
+            return None
+        first, wait = blocked
+        return wait if (-first.spec.priority, first.submitted) <= (-job.spec.priority, job.submitted) else None
+
     def _launch_gate(self, request: Request) -> Wait | None:
         view, ledger = self._view, self._ledger
         pool_held = backoff.current_wait(view, request.pool) if request.pool else None
         return pool_held or refusals.of_pods(view, ledger, request) or runners.profile_wait(view, ledger, request)
 
-    def _runner_for(self, request: Request) -> Allocation | None:
+    def _runner_for(self, job: Job, request: Request) -> Allocation | None:
         """Returns an idle runner that may take the job. A hand-over moves the runner's whole size to the job's team."""
         ledger, runner = self._ledger, runners.for_job(self._ledger, request)
         if runner is None or request.warm is None:  # GitHub hands out its jobs without asking
             return runner
-        if (request.scope.name, request.team.name) in self._at_limit:
+        if self._limit_ahead(job, request):
             return None
         as_runner = replace(request.warm, team=request.team)
         with ledger.trial(without=[runner]):
@@ -161,7 +172,7 @@ class Scheduler:
         """True if a job that waits for a lock could start once all work that is meant to end has ended."""
         if self._locks.waits_for_endless_work(job, request.scope.name):
             return False
-        if self._runner_for(request):
+        if self._runner_for(job, request):
             return True
         if self._launch_gate(request) or limits.reached(self._ledger, request):
             return False
@@ -170,11 +181,10 @@ class Scheduler:
 
     def _find_capacity(self, job: Job, request: Request, backfill: bool) -> Held | None:
         ledger, front = self._ledger, self.schedule.fronts[request.scope.name]
-        team = request.scope.name, request.team.name
         if gate := self._launch_gate(request):
             return Held(gate)
-        if team in self._at_limit and not limits.can_never_fit_its_team(ledger, request):
-            return Held(self._at_limit[team])
+        if (limit := self._limit_ahead(job, request)) and not limits.can_never_fit_its_team(ledger, request):
+            return Held(limit)
         if request.profile and not request.hopeless:
             self.schedule.wanted_profiles.add(request.profile.key)
         verdict = limits.reached(ledger, request) or fitting.judge(ledger, request, self._view.now)
@@ -194,7 +204,7 @@ class Scheduler:
                 self._awaiting_capacity.append((job.key, request, verdict))
             return self._promise(request, fit, verdict if isinstance(verdict, Wait) else making_way)
         if isinstance(verdict, TeamLimit) and not limits.can_never_fit_its_team(ledger, request):
-            self._at_limit[team] = verdict
+            self._at_limit[request.scope.name, request.team.name] = job, verdict
             ledger.version += 1
         if isinstance(verdict, Wait):
             return Held(verdict)

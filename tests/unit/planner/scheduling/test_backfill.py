@@ -112,3 +112,15 @@ def test_a_stream_of_jobs_that_overrun_cannot_starve_the_kept_one(seed):
             break
     assert any(job.status.backfilled for job in world.snapshot.jobs.values())
     assert world["large"].started_at - START <= 2 * 630 + longest + 60
+
+
+def test_a_job_is_not_kept_from_backfill_by_a_later_job_of_its_team_that_is_over_the_limit():
+    teams = {"teams": [{"name": "web", "limit": {"cpu": 4}}]}
+    world = World(cpu=8, backfill=True, maxBypass=0, fairShare=teams)
+    world.start("long", cpu=4, expectedRunTime="1h")
+    world.start("web/running", expectedRunTime="1h")
+    world.submit("head", cpu=8, priority=1)
+    world.submit("web/short", "web/short-too", expectedRunTime="1m")
+    world.submit("web/large", cpu=4)
+    world.submit("web/last", expectedRunTime="1m")
+    assert world.shown("web/short", "web/short-too", "web/large", "web/last") == "Running Running TeamLimit TeamLimit"
