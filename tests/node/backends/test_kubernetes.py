@@ -239,12 +239,16 @@ def test_a_runner_that_was_marked_but_never_got_its_job_says_that_the_job_did_no
     with closing(driver.another()) as driver:
         launch = driver.job("true", name=driver.running(driver.launch(driver.runner())).name)
 
-        def no_exec(*_):
-            raise RuntimeError("not the leader")
+        def is_marked():
+            return "qex.dev/job" in driver.space.get("Pod", launch.name)["metadata"]["labels"]
 
-        driver.kube.websocket = no_exec
+        def lease_is_lost_once_marked():
+            if is_marked():
+                raise RuntimeError("not the leader")
+
+        driver.kube.fence = lease_is_lost_once_marked
         driver.hand_over(launch)
-        eventually(lambda: "qex.dev/job" in driver.space.get("Pod", launch.name)["metadata"]["labels"])
+        eventually(is_marked)
         driver.crash()
         driver.start()
         driver.stop(launch.name)
