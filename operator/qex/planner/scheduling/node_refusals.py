@@ -19,7 +19,7 @@ class NodeRefusals:
         self._now = round(now, 3)  # as times are stored
         # The limit is included, because a Karpenter NodePool can be below its limit and yet too near it for a Pod.
         self._can_grow = tuple(f"{each.name} {each.limit}"[:512] for each in groups if each.can_grow)[:MAX_GROUPS]
-        self._are_all_at_their_limits = bool(groups) and not any(each.can_grow or each.failure for each in groups)
+        self._shared_cause = _shared_cause(groups)
 
     @property
     def current(self) -> tuple[NodeRefusal, ...]:
@@ -54,9 +54,9 @@ class NodeRefusals:
         needed = [growth.closest_refusal(self._refusals, each) for each in pending] if self._refusals else []
         self._refusals = [each for each in self._refusals if self._now < forgotten_at(each) or each in needed]
         for refusal in self.current:
-            # The next answer may be minutes away, and the groups show already that the failure is over.
-            if refusal.reason is Reason.SCALE_UP_FAILED and self._are_all_at_their_limits:
-                refusal = self._change(refusal, reason=Reason.NODE_LIMIT, message="")
+            # The next answer may be minutes away, and the groups may show already that the cause has changed.
+            if self._shared_cause and refusal.reason not in (self._shared_cause[0], Reason.NO_NODE_FITS):
+                refusal = self._change(refusal, reason=self._shared_cause[0], message=self._shared_cause[1])
             if set(self._can_grow) <= set(refusal.could_grow):
                 self._change(refusal, could_grow=self._can_grow)
             else:
@@ -74,6 +74,16 @@ class NodeRefusals:
     def _change(self, refusal: NodeRefusal, **changes: object) -> NodeRefusal:
         changed = self._refusals[self._refusals.index(refusal)] = refusal.but(**changes)
         return changed
+
+
+def _shared_cause(groups: Sequence[NodeGroup]) -> tuple[Reason, str] | None:
+    """Returns the reason and the autoscaler's words, if no group can grow and all have the same cause."""
+    if not groups or any(each.can_grow for each in groups):
+        return None
+    if not any(each.failure for each in groups):
+        return Reason.NODE_LIMIT, ""
+    have_all_failed = all(each.failure and all(each.headroom.values()) for each in groups)
+    return (Reason.SCALE_UP_FAILED, groups[0].failure) if have_all_failed else None
 
 
 def forgotten_at(refusal: NodeRefusal) -> float:

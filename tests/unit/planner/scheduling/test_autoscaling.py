@@ -252,7 +252,7 @@ def test_a_job_runs_once_the_cloud_has_nodes_again():
     assert (world.shown("a"), world.status().autoscaling.refusals) == ("Running", ())
 
 
-def test_a_failed_scale_up_is_no_longer_the_reason_once_every_group_is_at_its_limit():
+def test_the_reason_follows_the_groups_without_waiting_for_the_next_answer():
     world = CloudWorld(Group("spot", most=2, takes=SCAN))
     world.submit("running", cpu=4)
     world.run(3 * SCAN)
@@ -264,6 +264,10 @@ def test_a_failed_scale_up_is_no_longer_the_reason_once_every_group_is_at_its_li
     world.publish()
     world.settle()
     assert world.shown("it") == "NodeLimit" and "autoscaler's words" not in world["it"].message
+    world.groups[0].out_of_stock, world.groups[0].most = True, 2
+    world.publish()
+    world.settle()
+    assert world.shown("it") == "ScaleUpFailed" and "out of stock" in world["it"].message
 
 
 def test_growing_comes_before_preempting():
