@@ -136,7 +136,7 @@ def _record_endings(view: View, job: Job, live: frozenset[Hashable]) -> Decision
     ended = {n: key for n, key in enumerate(matrix_jobs.keys_of(job)) if n not in known and key not in live}
     for number, key in list(ended.items()):
         # That write may rest on this matrix's own, which would then be stored first, with an ending that can be lost.
-        if view.waits_for_other_writes(key) and not run_groups.is_halted(job):
+        if view.waits_for_other_writes(key):
             yield WakeOn(topics.job(ended.pop(number)))
             continue
         child = view.job(key)

@@ -129,11 +129,12 @@ def test_one_namespaces_matrices_cannot_fill_the_operator_and_all_run_in_the_end
     assert len(world.backend.launches) == 32 and not world.jobs() and not world.writer.matrices.refused
 
 
-def test_a_matrix_records_the_ending_of_its_job_only_after_that_is_stored():
-    """In one pass the job is counted, which rests on its matrix, and is superseded, on which its matrix rests."""
+@pytest.mark.parametrize("stops_running_jobs", [False, True])
+def test_a_matrix_records_the_ending_of_its_job_only_after_that_is_stored(stops_running_jobs):
+    """In one pass, a write of the job rests on its matrix, and the matrix's rests on the job's ending."""
     world = LossyWorld(0, [machine()])
     world.server.create(Queue, "default", budget=sizes(4, "64Gi"))
-    common = {"command": ["make"], "resources": sizes(1), "supersede": {"group": "main"}}
+    common = {"command": ["make"], "resources": sizes(1), "supersede": {"group": "main", "running": stops_running_jobs}}
     world.server.create(Job, "old", pipeline="r1", matrix={"values": {"n": [0, 1]}}, **common)
     world.deliver()
 
