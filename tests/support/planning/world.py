@@ -219,7 +219,7 @@ class World(Interpreter):
         return self.writes > writes or decided.more or not all(isinstance(action, REPEATED) for action in actions)
 
     def settle(self):
-        for _ in range(100 + len(self.snapshot.jobs) // 20):
+        for _ in range(100 + len(self.snapshot.jobs) // 5):
             if not self.step() | self.backend.step(self.now):
                 self._settled = True
                 return

@@ -35,7 +35,8 @@ from qex.planner.waits import Wait
 
 Step = Callable[[View, Job], Decisions]
 
-_BATCH = 32
+_BATCH = 8
+"""Small, because an ending waits for the pass that is under way, and the start then waits for its own pass."""
 
 
 def _by_its_source(view: View, job: Job) -> Decisions:
