@@ -6,7 +6,7 @@ from qex.api.job import Job
 from qex.api.profile import Profile
 from qex.api.queue import Queue
 from qex.planner.decisions import Create, Delete, Event
-from support.planning.write_path import DENIED, NO_ANSWER
+from support.planning.write_path import DENIED, NO_ANSWER, WEBHOOK_DOWN
 
 
 def delete(path):
@@ -99,8 +99,8 @@ def test_events_wait_for_a_rush_of_starts_to_end_but_not_for_ever(path):
     assert len(posted) == 1
 
 
-def test_deletions_keep_up_with_starts_that_never_let_up(path):
-    path.server.create(Queue, "default")
+def start_beside_overdue_deletions(path, fault=lambda request: None):
+    """Returns the methods of the urgent requests."""
     old, new, slow = ([f"{sort}{number}" for number in range(30)] for sort in ("old", "new", "slow"))
     path.submit(*old, *new, *slow)
     path.accept(*(path.update(name, "Succeeded") for name in old))
@@ -108,9 +108,21 @@ def test_deletions_keep_up_with_starts_that_never_let_up(path):
     path.explain(*slow)
     path.send()  # these writes keep all the connections for background writes
     path.accept(actions=[Delete(job, (job,)) for job in map(path.job, old)])
-    path.clock.now += 10
+    methods = []
     for name in new:
+        path.clock.now += 10
         path.commit(name, "Starting")
         while urgent := [each for each in path.send() if each.urgent]:
-            path.answer(urgent[0])
-    assert [name for name in old if path.server.get(Job, name)] == []
+            methods.append(urgent[0].request.method)
+            path.answer(urgent[0], fault(urgent[0].request))
+    return methods
+
+
+def test_deletions_keep_up_with_starts_that_never_let_up(path):
+    assert start_beside_overdue_deletions(path) == ["PUT", "DELETE"] * 30
+    assert not any(path.server.get(Job, f"old{number}") for number in range(30))
+
+
+def test_deletions_that_fail_take_no_connections_from_starts(path):
+    methods = start_beside_overdue_deletions(path, lambda request: WEBHOOK_DOWN if request.method == "DELETE" else None)
+    assert methods == ["PUT", "DELETE"] + ["PUT"] * 29

@@ -20,10 +20,11 @@ log = logging.getLogger(__name__)
 
 
 class Lane(IntEnum):
-    """A write's priority, highest first. The two urgent lanes are served in order, and the others take turns."""
+    """A write's priority, highest first. The three urgent lanes are served in order, and the others take turns."""
 
     START = auto()
     URGENT = auto()
+    OVERDUE_TIDYING = auto()
     PROMPT = auto()
     BINDING = auto()
     FIRST_REASON = auto()
@@ -35,7 +36,7 @@ class Lane(IntEnum):
 
     @property
     def urgent(self) -> bool:
-        return self <= Lane.URGENT
+        return self <= Lane.OVERDUE_TIDYING
 
 
 _DELAYS = {Lane.SUMMARY: 0.25, Lane.NEW_REASON: 0.75, Lane.HISTORY: 2}
@@ -161,6 +162,8 @@ class WriteQueue:
         self._background = _ConnectionPool(limit=32, lanes_take_turns=True)
         self._starts: deque[tuple[float, str]] = deque(maxlen=_MANY_STARTS)
         """The time and namespace of the latest starts."""
+        self._failing_deletions: set[str] = set()
+        """The namespaces whose last deletion failed. Hurrying more would only take connections from their starts."""
         self._closing = False
         self._last_error = ""
 
@@ -280,8 +283,9 @@ class WriteQueue:
     def _hurry_a_deletion(self, namespace: str) -> None:
         """Each start takes one overdue deletion along. Otherwise finished jobs pile up for as long as starts go on."""
         oldest = self._background.oldest(namespace, Lane.TIDYING)
-        if oldest and oldest.added_at + _MAX_DELETION_DELAY <= self._clock():
-            self.add(oldest.key, namespace, Lane.URGENT, oldest.write)
+        is_overdue = oldest and oldest.added_at + _MAX_DELETION_DELAY <= self._clock()
+        if oldest and is_overdue and namespace not in self._failing_deletions:
+            self.add(oldest.key, namespace, Lane.OVERDUE_TIDYING, oldest.write)
 
     def _end(self, entry: _QueuedWrite, retry_after: float | None) -> None:
         lower(self._pool(entry).in_use, entry.namespace)
@@ -291,6 +295,9 @@ class WriteQueue:
             self._hurry_a_deletion(entry.namespace)
         # A rejected write stops being urgent, so that it does not delay the writes that can succeed.
         lane = entry.lane if retry_after == _RETRY_URGENT else max(entry.lane, Lane.PROMPT)
+        if entry.lane in (Lane.TIDYING, Lane.OVERDUE_TIDYING):
+            lane = Lane.TIDYING
+            (self._failing_deletions.add if retry_after else self._failing_deletions.discard)(entry.namespace)
         if newer := self._waiting.get(entry.key):
             if retry_after and newer.lane >= lane:
                 newer.lane, newer.due = lane, self._clock() + min(retry_after, _RETRY_TRANSIENT)

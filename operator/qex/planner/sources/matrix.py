@@ -134,11 +134,11 @@ def _record_endings(view: View, job: Job, live: frozenset[Hashable]) -> Decision
     if not record.made or len(known) + len(live) == record.total:
         return
     ended = {n: key for n, key in enumerate(matrix_jobs.keys_of(job)) if n not in known and key not in live}
-    for number, key in list(ended.items()):
-        # That write may rest on this matrix's own, which would then be stored first, with an ending that can be lost.
-        if view.waits_for_other_writes(key):
-            yield WakeOn(topics.job(ended.pop(number)))
-            continue
+    # Such a write may rest on this matrix's own, which would then be stored first, with an ending that can be lost.
+    for number in [number for number, key in ended.items() if view.waits_for_other_writes(key)]:
+        yield WakeOn(topics.job(ended[number]))
+        del ended[number]
+    for number, key in ended.items():
         child = view.job(key)
         child = child if child and child.spec.matrix_of else None
         if child and child.status.phase is Phase.SUCCEEDED:
