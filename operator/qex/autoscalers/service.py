@@ -78,7 +78,8 @@ class Autoscalers:
                     elif reader in watching and not is_wanted:
                         watching.pop(reader).cancel()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._has_news.wait(), _REVIEW_EVERY)
+                    async with asyncio.timeout(_REVIEW_EVERY):
+                        await self._has_news.wait()
                 await asyncio.sleep(_GATHER)
 
     async def listed(self) -> None:

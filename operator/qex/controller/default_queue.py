@@ -54,7 +54,8 @@ class DefaultQueue:
     async def keep(self) -> NoReturn:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._edited.wait(), _RECREATE_AFTER)
+                async with asyncio.timeout(_RECREATE_AFTER):
+                    await self._edited.wait()
             if self._edited.is_set() or (self._spec is not None and _KEY not in self._store.queues.objects):
                 self._edited.clear()
                 await self.apply()

@@ -99,6 +99,7 @@ async def _sweep(
                 log.warning("Cannot remove old %s on the %s backend, and will try again: %s", what, backend.name, error)
         await asyncio.sleep(_MIN_INTERVAL)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(freed.wait(), next(intervals, _MAX_INTERVAL))
+            async with asyncio.timeout(next(intervals, _MAX_INTERVAL)):
+                await freed.wait()
             freed.clear()
             intervals = iter(_INTERVALS)

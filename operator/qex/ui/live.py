@@ -66,7 +66,8 @@ class Tab:
                 await self._socket.send_frame(orjson.dumps(frame, option=orjson.OPT_NON_STR_KEYS), WSMsgType.TEXT)
             await asyncio.sleep(rest if feed.listed else _TICK / 2 if "data" in frame else 0.01)
             with suppress(TimeoutError):
-                await asyncio.wait_for(feed.news(version), _TICK - _LEAST_REST)
+                async with asyncio.timeout(_TICK - _LEAST_REST):
+                    await feed.news(version)
 
     def _frame(self, address: Address) -> Raw:
         feed = self._feed

@@ -51,7 +51,8 @@ class AddedTolerations:
                 await asyncio.gather(*(self._dry_run(*each) for each in due[:_CONCURRENCY]), asyncio.sleep(_GAP))
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), _RETRY_AFTER)
+                    async with asyncio.timeout(_RETRY_AFTER):
+                        await self._changed.wait()
 
     async def _dry_run(self, kind: PodKind, example: ExamplePod) -> None:
         self._due_at[kind] = time.monotonic() + _RETRY_AFTER

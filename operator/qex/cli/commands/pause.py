@@ -97,7 +97,8 @@ async def pause(
         note("No operator is running. The pause is stored, and applies as soon as an operator starts.")
     if drain or not (absent or no_wait):
         try:
-            subject = await asyncio.wait_for(_until_paused(session, _MODELS[kind], subject, drain=drain), timeout)
+            async with asyncio.timeout(timeout):
+                subject = await _until_paused(session, _MODELS[kind], subject, drain=drain)
         except TimeoutError as error:
             left = "some jobs may still be running" if drain else "some jobs may still be starting"
             raise Failure(Exit.WAIT_TIMED_OUT, f"--timeout has passed. The pause is stored, but {left}.") from error

@@ -50,7 +50,8 @@ class Sampler:
     async def first_sample(self) -> None:
         """Wait briefly for the first sample, so that a restart does not change statuses for the lack of one."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._sampled.wait(), 2)
+            async with asyncio.timeout(2):
+                await self._sampled.wait()
 
     async def run(self) -> None:
         while True:
@@ -60,7 +61,8 @@ class Sampler:
             # The longer a sample takes, the longer the pause before the next one.
             await asyncio.sleep(min(max(_BUSY_INTERVAL, 5 * (time.monotonic() - began)), 2 * _IDLE_INTERVAL))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), _IDLE_INTERVAL)
+                async with asyncio.timeout(_IDLE_INTERVAL):
+                    await self._wanted.wait()
 
     async def _take_sample(self) -> None:
         self.sample = await self._backend.sample()

@@ -60,7 +60,8 @@ class Audit:
             except ApiError:
                 self.list_again()  # the outage may be a restore from a backup, which only a listing detects
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._in_doubt.wait(), _COUNT_EVERY - _SETTLE)
+                async with asyncio.timeout(_COUNT_EVERY - _SETTLE):
+                    await self._in_doubt.wait()
             await asyncio.sleep(_SETTLE)
 
     async def _list(self) -> None:
