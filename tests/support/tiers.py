@@ -7,9 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -25,6 +27,7 @@ from support.programs import HAS_RUNNER, UNFETCHABLE, fetched, program
 TESTS = Path("tests")
 SHARDS = {"node": 2, "apiserver": 2, "local": 1}  # any other tier is one shard
 ALONE = {"test_faults.py", "test_helm_install.py"}  # they upset the whole cluster, so they share none
+FAULT_RUN = threading.Lock()  # two at once starve each other of CPU, and their short Leases keep lapsing
 SLOWEST_SHOWN = 5
 QUICK = "quick"
 QUICK_SHARDS = {"unit": 2, "apiserver": 1}
@@ -86,9 +89,9 @@ def shards_of(tier, pytest_arguments, quick):
 
 def run(shard):
     """The finished process, how long it took, and how long each file did."""
-    started = time.monotonic()
-    with TemporaryDirectory() as folder:
-        report = Path(folder, "report.xml")
+    turn = FAULT_RUN if shard.files[0].name == "test_faults.py" else nullcontext()
+    with turn, TemporaryDirectory() as folder:
+        started, report = time.monotonic(), Path(folder, "report.xml")
         done = subprocess.run(
             [*shard.command, f"--junitxml={report}"],
             stdin=subprocess.DEVNULL,
