@@ -3,6 +3,7 @@
 import sys
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import yaml
@@ -104,7 +105,7 @@ def test_a_superseded_run_is_an_error_and_its_successors_result_outlasts_a_failo
     try:
         gate.open()
         space.wait(job["metadata"]["name"], phase="Succeeded")
-        assert "cannot be reached" in project.problem()
+        assert urlsplit(gitea.api_url).netloc in project.problem()  # refused, or cut off if a post was under way
         kill(operator, space.cluster)
     finally:
         gitea.start()
