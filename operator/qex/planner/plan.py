@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import cached_property
 from operator import attrgetter
 
 from qex.api.base import Key
@@ -33,6 +34,7 @@ from qex.planner.scheduling.scheduler import Schedule, Scheduler
 from qex.planner.scheduling.walk import Walk
 from qex.planner.status import pauses
 from qex.planner.view import View
+from qex.planner.waits import EXACT_DEPTH
 
 _PASSES_KEPT = 2000
 """After this many passes a new ledger is built, which forgets unused locks, teams and namespaces."""
@@ -51,9 +53,13 @@ class SharedByPasses:
 class Planner:
     """Decides everything that should happen now. In a snapshot, it only clears the record of changes."""
 
-    def __init__(self, *, estimates: bool = True) -> None:
-        """With `estimates`, passes keep `estimatedStart` for the jobs at the front. That changes no job's start."""
+    def __init__(self, *, estimates: bool = True, reasons: bool = True) -> None:
+        """With `estimates`, passes keep `estimatedStart` for the jobs at the front. That changes no job's start.
+
+        Without `reasons`, they do not say why a job waits, and so reject and expire none. That is only for replays.
+        """
         self._estimates = estimates
+        self._reasons = reasons
         self._last: Pass | None = None
         self._tracker = Tracker()
         self._kept: SharedByPasses | None = None
@@ -71,7 +77,7 @@ class Planner:
         workloads = self._tracker.workloads
         view = View(snapshot, now, self.index, workloads.current.values(), workloads.running_for, decided)
         self._kept.dormancy.wake_for_changes(view, jobs, names)
-        self._last = Pass(view, self._kept, decided, workloads, self._estimates)
+        self._last = Pass(view, self._kept, decided, workloads, estimates=self._estimates, reasons=self._reasons)
         return self._last
 
     def forecast(self, wanted: Collection[Key]) -> Play:
@@ -92,7 +98,9 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
 
 class Pass:
-    def __init__(self, view: View, kept: SharedByPasses, decided: Plan, workloads: Workloads, estimates: bool) -> None:
+    def __init__(
+        self, view: View, kept: SharedByPasses, decided: Plan, workloads: Workloads, *, estimates: bool, reasons: bool
+    ) -> None:
         self.view = view
         self.catalog = kept.catalog
         self.ledger = kept.ledger
@@ -102,6 +110,7 @@ class Pass:
         self._draft = Draft(view, decided)
         self._workloads = workloads
         self._estimates = estimates
+        self._reasons = reasons
         self._requests = Requests(view, self.catalog, self._draft)
         self._explainer = Explainer(view, self._draft, decided, self._requests)
 
@@ -115,9 +124,8 @@ class Pass:
         schedule = self.give_out_capacity(standings, self.hear_autoscalers(entered))
         self.estimate_starts(schedule)
         self.explain_waits()
-        counts = queues.count_queued(self._requests.of_all_lines())
-        self.use_spare_capacity(schedule, counts)
-        self.report(schedule, counts)
+        self.use_spare_capacity(schedule)
+        self.report(schedule)
         return self._finish()
 
     def keep_time(self) -> None:
@@ -188,7 +196,8 @@ class Pass:
         contenders = [Contender(line, as_runner.get(request, request), line.ready) for line, request in known.items()]
         scheduler = Scheduler(view, self.ledger, standings, growing)
         its_orders = order.of_queues(self.ledger, order.remembered(view), view.now)
-        waits = Walk(view, scheduler, its_orders).through(contenders)
+        depth = EXACT_DEPTH if self._reasons or any(each.affects_others_while_waiting for each in contenders) else 0
+        waits = Walk(view, scheduler, its_orders, depth).through(contenders)
         schedule = scheduler.schedule
         for turn in schedule.turns:
             if fault := apply(sources.of(turn.job).start(view, turn), subject=turn.job):
@@ -202,7 +211,10 @@ class Pass:
             apply(node_probes.ask_for_the_head(view, schedule.fronts[name], asked))
         for job, request in schedule.asking_without_budget:
             apply(node_probes.ask(view, job, request))
-        self._explainer.file(requests, waits)
+        if self._reasons:
+            self._explainer.file(requests, waits)
+        else:
+            self._explainer.discard(waits)
         apply(retries.give_up_locks(view))
         return schedule
 
@@ -213,16 +225,19 @@ class Pass:
 
     def explain_waits(self) -> None:
         """Explains or expires the jobs that could not start. Jobs that need an expired job are skipped at once."""
-        self._explainer.explain()
-        self.review_jobs()
+        if self._reasons:
+            self._explainer.explain()
+            self.review_jobs()
 
-    def use_spare_capacity(self, schedule: Schedule, counts: queues.Queued) -> None:
+    def use_spare_capacity(self, schedule: Schedule) -> None:
         """Gives the capacity that no job wants to upkeep, and then to warm runners."""
         view, apply, ledger, dormancy = self.view, self._draft.apply, self.ledger, self._dormancy
+        if not (view.snapshot.pools or view.snapshot.profiles):
+            return
         about_to_be_free: Counter[Key] = Counter()
         if rivals := self.catalog.pools_beside_max_warm:
             apply(warm_target.count_about_to_be_free(view, rivals, about_to_be_free))
-        dormancy.wake_in_demand([*counts, *((Pool.kind, key) for key in about_to_be_free)])
+        dormancy.wake_in_demand([*self._queued, *((Pool.kind, key) for key in about_to_be_free)])
         dormancy.wake_owners([*ledger.changed, *schedule.stopped])
         for profile in self._awake().profiles(view):
             apply(
@@ -236,17 +251,23 @@ class Pass:
             apply(warmth.fill(view, ledger, dormancy.shortfalls, schedule.short_of_capacity))
             dormancy.wake_owners(ledger.changed)
 
-    def report(self, schedule: Schedule, counts: queues.Queued) -> None:
+    def report(self, schedule: Schedule) -> None:
         view, apply, ledger, dormancy = self.view, self._draft.apply, self.ledger, self._dormancy
-        for queue in view.snapshot.queues.values():
-            apply(queues.report(view, ledger, view.current(queue), schedule.fronts[queue.name], counts), subject=queue)
+        for queue in map(view.current, view.snapshot.queues.values()):
+            if self._reasons or queue.spec.fair_share:  # fair share keeps the teams' usage in the status
+                apply(queues.report(view, ledger, queue, schedule.fronts[queue.name], self._queued), subject=queue)
         for pool in dormancy.pools(view):
             shortfall = dormancy.shortfalls.get(pool.key)
-            apply(pools.report(view, self.catalog, ledger, pool, counts, shortfall), subject=pool)
+            apply(pools.report(view, self.catalog, ledger, pool, self._queued, shortfall), subject=pool)
         for profile in dormancy.profiles(view):
-            apply(pools.report_profile(view, ledger, profile, counts), subject=profile)
+            apply(pools.report_profile(view, ledger, profile, self._queued), subject=profile)
         for target in view.snapshot.targets.values():
             apply(target_reports.report(view, target), subject=target)
+
+    @cached_property
+    def _queued(self) -> queues.Queued:
+        """Use it only after `explain_waits`, which is the last step that changes the lines."""
+        return queues.count_queued(self._requests.of_all_lines())
 
     def _awake(self) -> Dormancy:
         """Wakes whatever the decisions so far concern."""

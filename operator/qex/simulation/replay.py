@@ -9,7 +9,7 @@ from qex.api.job import Job, JobSpec
 from qex.api.job_status import JobStatus
 from qex.api.quantities import Resources
 from qex.api.queue import BackendName, Queue, QueueSpec
-from qex.api.reasons import FINAL, Phase
+from qex.api.reasons import FINAL, WAITING, Phase
 from qex.planner import decisions
 from qex.planner.inputs.pasts import Pasts
 from qex.planner.inputs.snapshot import Snapshot
@@ -66,7 +66,8 @@ class _Cluster(Interpreter):
         self._offset = _EPOCH - began
         self._now: float = _EPOCH
         self._wake_at: float | None = None
-        self._planner = Planner(estimates=False)
+        may_end_while_waiting = spec.oversized == "Reject" or bool(spec.defaults.max_queue_time)
+        self._planner = Planner(estimates=False, reasons=may_end_while_waiting)
         self._waiting: set[Key] = set()
         self._finished: set[int] = set()
         self._blank = JobSpec(command=("work",), image="work", ttl_after_finished=0), JobStatus()
@@ -125,6 +126,8 @@ class _Cluster(Interpreter):
             outcome.estimated = outcome.started if start is None else round(start - self._offset, 3)
 
     def record_never_started(self) -> None:
+        self._planner = Planner(estimates=False)  # this one says why they wait
+        self.settle()
         for key in self._waiting:
             job = self.snapshot.jobs[key]
             self._outcomes[int(job.uid)].why_never_started = job.status.message
@@ -151,7 +154,7 @@ class _Cluster(Interpreter):
 
     def _record_status(self, job: Job) -> None:
         outcome, status = self._outcomes[int(job.uid)], job.status
-        if status.phase is Phase.QUEUED:
+        if status.phase in WAITING:
             self._waiting.add(job.key)
             return
         self._waiting.discard(job.key)

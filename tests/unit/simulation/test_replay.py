@@ -32,6 +32,37 @@ def test_strict_order_gives_the_schedule_that_plain_arithmetic_does():
     assert starts(run(*tasks, cpu=4, maxBypass=0)) == expected[1:]
 
 
+@pytest.mark.parametrize("locks", [(), ("a", "b")])
+@pytest.mark.parametrize("queue", [{}, {"backfill": True}, {"backfill": True, "fairShare": {}}])
+def test_leaving_out_the_reasons_changes_no_start_and_no_estimate(queue, locks):
+    random = Random(0)
+    tasks = [
+        task(
+            at,
+            random.randint(1, 900),
+            random.choice([1, 1, 2, 3, 6]),
+            team=random.choice("xyz"),
+            learn_key=random.choice("pqrs"),
+            timeout=random.choice([600, 3600]),
+            priority=random.choice([0, 0, 0, 1]),
+            after=(random.randrange(number),) if number and random.random() < 0.1 else (),
+            spec={"locks": tuple(each for each in locks if random.random() < 0.2), "preemptible": number % 7 == 0},
+        )
+        for number, at in enumerate(sorted(random.choices(range(4000), k=40)))
+    ]
+    quick = run(*tasks, cpu=6, **queue)
+    with_reasons = run(*tasks, cpu=6, **queue, oversized="Reject")  # a Queue that may reject a job needs them
+    assert quick == with_reasons
+    assert any(each.wait for each in quick)
+
+
+@pytest.mark.parametrize("queue", [{"oversized": "Reject"}, {"defaults": {"maxQueueTime": "1m"}}])
+def test_a_job_that_is_rejected_or_expires_frees_the_jobs_that_come_after_it(queue):
+    outcomes = run(task(0, 500), task(1, 10, cpu=3), task(100, 10, after=(1,)), **queue)
+    assert starts(outcomes) == [0, None, 100]
+    assert outcomes[1].why_never_started
+
+
 def test_outcomes_keep_the_traces_order_and_its_clock():
     assert starts(run(task(1.7e9 + 5.25, 1), task(1.7e9, 10.5), task(0, None), cpu=1)) == [1.7e9 + 10.5, 1.7e9, None]
 

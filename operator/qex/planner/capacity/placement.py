@@ -15,7 +15,7 @@ _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes
 _OF_AUTOSCALERS = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/")
 # The API server adds these to a Pod, but not to a template.
 _TOLERATED_BY_EVERY_POD = {(f"{_PASSING_TAINTS}{state}", "NoExecute") for state in ("not-ready", "unreachable")}
-_ANY_POD = PodShape()
+ANY_POD = PodShape()
 
 
 def belongs(machine: Machine, queue: QueueSpec) -> bool:
@@ -33,7 +33,7 @@ def may_be_tolerated_on_admission(machine: Machine, queue: QueueSpec, pod: PodSh
 
 def exclusion(machine: Machine, queue: QueueSpec, pod: PodShape | None) -> str | None:
     """Returns why the Pod cannot use the node, or None if it can."""
-    pod = pod or _ANY_POD
+    pod = pod or ANY_POD
     if pod.node_name not in ("", machine.name):
         return f"not the nodeName {one_line(pod.node_name, 80)}"
     if unselected := _unselected(machine, pod.node_selector | queue.node_selector):
@@ -49,7 +49,7 @@ def exclusion(machine: Machine, queue: QueueSpec, pod: PodShape | None) -> str |
 
 def fingerprint(pod: PodShape | None) -> str:
     """Returns a digest that is equal for Pods that may use the same nodes, whatever their size."""
-    pod = pod or _ANY_POD
+    pod = pod or ANY_POD
     tolerations = [each for each in pod.tolerations if (each.key, each.effect) not in _TOLERATED_BY_EVERY_POD]
     selector = sorted(pod.node_selector.items())
     return digest(pod.node_name, selector, pod.node_terms, tolerations, pod.runtime_class_name, pod.priority_class_name)

@@ -109,7 +109,7 @@ class QueueScope:
         self, namespace: str, template: Template | None, request: Resources, image: str | None = None
     ) -> Fleet:
         """Returns the fleet, given the tolerations that the cluster adds to such a Pod, as it does for GPUs."""
-        shape = self._additions.shape(template) or PodShape()
+        shape = self._additions.shape(template) or placement.ANY_POD
         fleet = self._fleet(shape)
         if fleet not in self._tainted:
             excluded = (machine for machine, _ in fleet.excluded)

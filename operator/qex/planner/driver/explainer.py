@@ -58,6 +58,12 @@ class Explainer:
         for wait in waits.front.values():
             draft.wake_at(wait.until)
 
+    def discard(self, waits: Waits) -> None:
+        """Takes the place of `file` and `explain` in a pass without reasons."""
+        for _, job, error in waits.failures:
+            self._draft.fail(job, error)
+        self._view.index.unexplained.clear()
+
     def explain(self) -> None:
         index, plan = self._view.index, self._plan
         index.set_front_terms({key: self._terms(key, wait) for key, wait in index.front.items()})

@@ -50,6 +50,10 @@ class Past(Record):
             likely=round(median(self.times), 3), longest=max(self.times[-_CAUTIOUS_RUNS:]), basis="History"
         )
 
+    @property
+    def affects_size(self) -> bool:
+        return bool(self.runs or self.floor)
+
     def after_success(self, run: Measurement, seconds: float | None) -> "Past":
         since = self.runs_since_kill + 1
         runs = (*self.runs, run)[-KEPT_RUNS:] if run.known() else self.runs

@@ -43,6 +43,11 @@ class Contender:
     def __post_init__(self) -> None:
         self.priority = self.request.team.priority(self.line.likeness.priority)
 
+    @property
+    def affects_others_while_waiting(self) -> bool:
+        """True if a job of this line counts as its team's usage, or has locks reserved, although it cannot start."""
+        return bool(self.request.team.name or self.line.likeness.locks)
+
     def rank(self, place: Place, use: float = 0) -> Rank:
         behind = max(place[:2], self.behind) if self.behind else place[:2]
         return -self.priority, use, behind, -self.line.likeness.priority, place

@@ -17,7 +17,7 @@ from qex.planner.index.lines import JobLine
 from qex.planner.scheduling.order import Contender, Order, Rank, apply_priority_caps
 from qex.planner.scheduling.scheduler import Held, Scheduler
 from qex.planner.view import View
-from qex.planner.waits import EXACT_DEPTH, CapacityLine, FarBack, Line, Wait
+from qex.planner.waits import CapacityLine, FarBack, Line, Wait
 from qex.planner.waits.capacity import BehindHead
 
 
@@ -41,7 +41,7 @@ class _Next(NamedTuple):
 
 
 class Walk:
-    def __init__(self, view: View, scheduler: Scheduler, orders: Mapping[str, Order], depth: int = EXACT_DEPTH) -> None:
+    def __init__(self, view: View, scheduler: Scheduler, orders: Mapping[str, Order], depth: int) -> None:
         """`orders` are by Queue. The first `depth` jobs that wait for the same thing are visited one by one."""
         self._view = view
         self._scheduler = scheduler

@@ -50,12 +50,13 @@ def likeness(view: View, job: Job) -> Likeness:
 def request(view: View, catalog: Catalog, job: Job, like: Likeness) -> Request | Wait:
     """What jobs like this one ask for, or the reference that they wait for."""
     past = view.snapshot.history.get(like.lineage) if like.lineage else None
+    past = past if past and past.affects_size else None
     kind = like.namespace, like.shape, like.team_labels
 
     def resolve() -> Request | Wait:
         return catalog.shared(kind, for_team(of(job).request(view, catalog, job, past), job))
 
-    found = catalog.remembered((kind, like.lineage), past, resolve)
+    found = catalog.remembered((kind, past and like.lineage), past, resolve)
     if like.workspace and isinstance(found, Request):
         return workspaces.tied(view, catalog, found, like.workspace, job)
     return found
