@@ -45,7 +45,7 @@ def test_what_the_history_told_one_job_holds_for_its_whole_lineage():
     world.finish("first")
     world.submit("late")
     assert world[LINE[-1]].prediction is None
-    assert why(world, "late").outlook.start == pytest.approx(world.now + 40 * 100)
+    assert why(world, "late").outlook.start - world.now == pytest.approx(40 * 100)
 
 
 @pytest.mark.parametrize("asked", [20, 180])
@@ -99,7 +99,7 @@ def test_learned_sizes_are_taken_from_the_statuses():
     world.finish("first", used={"cpu": 2, "memory": "1Gi"})
     world.submit(*LINE, cpu=None)
     assert world[LINE[-1]].claim["cpu"] == 3000
-    assert why(world, LINE[-1]).outlook.start == pytest.approx(world.now + 39 * 100)
+    assert why(world, LINE[-1]).outlook.start - world.now == pytest.approx(39 * 100)
 
 
 def test_no_estimate_depends_on_a_job_of_unknown_length():

@@ -50,9 +50,9 @@ class Past(Record):
             likely=round(median(self.times), 3), longest=max(self.times[-_CAUTIOUS_RUNS:]), basis="History"
         )
 
-    @property
+    @cached_property
     def affects_size(self) -> bool:
-        return bool(self.runs or self.floor)
+        return any(self.learned(name) or self.predicted(name) for name in (CPU, MEMORY))
 
     def after_success(self, run: Measurement, seconds: float | None) -> "Past":
         since = self.runs_since_kill + 1
