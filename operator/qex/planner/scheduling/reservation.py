@@ -1,7 +1,7 @@
 """Bounded bypass: later jobs may pass a blocked one, until capacity is reserved for it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 
 from qex.api import waiting_time
@@ -174,19 +174,23 @@ class Front:
     def record(self) -> Decisions:
         for blocked in self.members:
             job, standing, most = self._view.latest(blocked.job), blocked.standing, self._scope.spec.max_bypass
-            noted = job.with_status(
-                passed_by=standing.passed_by, blocked_since=standing.since, backfill_until=standing.backfill_until
+            with_standing = partial(
+                job.with_status,
+                passed_by=standing.passed_by,
+                blocked_since=standing.since,
+                backfill_until=standing.backfill_until,
             )
             if job.status.passed_by < standing.passed_by:
+                noted = with_standing()
                 reserved = blocked is self.protected and job.status.passed_by < most <= standing.passed_by
                 event = Event(
                     noted, "Reserved", f"maxBypass ({most}) is reached, so capacity is now reserved for this job."
                 )
                 yield Commit(noted, *([event] if reserved else []), rests_on=standing.passers)
             elif job.status.backfill_until != standing.backfill_until:
-                yield Commit(noted)
+                yield Commit(with_standing())
             elif job.status.blocked_since is None:
-                yield Note(noted)
+                yield Note(with_standing())
         if self.protected and not self.reserved:
             yield WakeAt(self.protected.patient_until)
         if self.protected:
