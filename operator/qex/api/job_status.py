@@ -8,7 +8,7 @@ from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
 from qex.api.commit_status import CommitRecord
 from qex.api.external import ExternalStatus
 from qex.api.queue import BackendName
-from qex.api.reasons import Answer, Phase, Reason
+from qex.api.reasons import ACTIVE, Answer, Phase, Reason
 from qex.api.runs import ApprovalRecord, MatrixRecord, PastAttempt, RunAge, Withdrawal
 from qex.api.sizes import Amounts, Bytes
 from qex.api.time_fields import Duration, Time
@@ -268,3 +268,8 @@ class JobStatus(Record):
     """Whether the final commit status has been posted."""
     notify: bool = False
     """The Queue's `onStop` webhook has not been called for this job yet."""
+
+    @property
+    def is_under_way(self) -> bool:
+        """True if the time to estimate is the job's end. While its node has yet to come, it is the start."""
+        return self.phase in ACTIVE and self.reason is not Reason.NODE_COMING

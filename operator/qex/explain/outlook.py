@@ -67,10 +67,12 @@ class Outlooks:
             return None
         if status.phase in ACTIVE and job.spec.matrix:
             return self._of_matrix(job)
-        if status.phase in ACTIVE:
+        if status.is_under_way:
             started = (status.admission.started_at or status.admission.at) if status.admission else status.started_at
             end = (estimate and estimate.end) or self._if_ahead(status.estimated_end)
             return Outlook(started, end, status.backfilled, _length(job, end))
+        if status.phase in ACTIVE:
+            return self._on_a_new_node(job)
         if not self._visible.operator_runs:
             return Outlook(depends_on="Nothing starts until an operator runs.")
         if status.reason is Reason.NO_NODE_FITS:  # the user's forecast may not know the nodes, as the operator does
@@ -102,6 +104,12 @@ class Outlooks:
         last = self.of_run(self._diagnosis.awaited(matrix)) or Outlook()
         words = f"Matrix {matrix.name} ends when its last job ends. {last.depends_on}".strip()
         return Outlook(matrix.status.started_at, last.end, depends_on=words, jobs=last.jobs)
+
+    def _on_a_new_node(self, job: Job) -> Outlook:
+        if start := self._if_ahead(job.status.estimated_start):
+            return _as_the_operator_says(job, start)
+        why = "The node is late" if job.status.estimated_start else "qex does not know yet how long that takes"
+        return Outlook(depends_on=f"Job {job.name} starts when its new node is ready. {why}.")
 
     def _own_cause(self, job: Job) -> Outlook | None:
         """Names the cause of the wait, unless that is a shortage of capacity, which other users' jobs may cause."""
@@ -181,6 +189,8 @@ def _length(job: Job, end: float | None) -> str:
         return f"Job {job.name} is work that never ends by itself."
     if prediction and job.spec.matrix:
         return f"Matrix {job.name} ends when its last job ends, and that time is not known."
+    if prediction and job.status.phase is Phase.STARTING:
+        return f"The end of job {job.name} is not known, because its command has not started."
     if prediction:
         return f"Job {job.name} has run for longer than was predicted."
     return f"The end of job {job.name} is not known, because it has {_NO_TIME}."

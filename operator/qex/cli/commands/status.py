@@ -8,7 +8,7 @@ import click
 from qex.api.durations import format_duration, format_time
 from qex.api.job import Job
 from qex.api.quantities import NOTHING, readable
-from qex.api.reasons import ACTIVE, FINAL, Phase
+from qex.api.reasons import FINAL, Phase
 from qex.api.text import one_line
 from qex.cli import options
 from qex.cli.output import cells, documents, estimates, run_table, wording
@@ -134,7 +134,7 @@ def _history(page: Page, job: Job, now: float) -> None:
     started, finished = status.started_at, status.finished_at
     page.fact("Submitted", wording.moment(created, now))
     page.fact("Passed by", wording.counted(status.passed_by, "later job") if status.passed_by else None)
-    verb, at = ("ends", status.estimated_end) if status.phase in ACTIVE else ("starts", status.estimated_start)
+    verb, at = ("ends", status.estimated_end) if status.is_under_way else ("starts", status.estimated_start)
     if at and status.phase not in FINAL:
         page.fact("Estimate", f"{verb} at about {wording.moment(at, now)}")
     if started:

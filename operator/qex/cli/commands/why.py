@@ -81,7 +81,7 @@ def _describe(page: Page, session: Session, found: Report) -> None:
         )
         page.gap()
         if not position:
-            estimates.show(page, found.outlook, now, has_started=explanation.job.status.phase not in WAITING)
+            estimates.show(page, found.outlook, now, has_started=explanation.job.status.is_under_way)
             _table(page, "Holds up", [[session.shown(*each.job.key), each.reason or ""] for each in found.waiters])
     if stuck.job.status.phase in WAITING:
         _standing(page, session, found)

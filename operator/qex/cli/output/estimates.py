@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from qex.api.job import Job
 from qex.api.names import Key
-from qex.api.reasons import ACTIVE, FINAL, WAITING
+from qex.api.reasons import FINAL, WAITING
 from qex.cli.output import wording
 from qex.cli.output.page import Page
 from qex.cli.session import Session
@@ -43,7 +43,7 @@ def _cell(job: Job, outlooks: Mapping[Key, Outlook], now: float) -> str:
     status, outlook = job.status, outlooks.get(job.key)
     if status.phase in FINAL:
         return ""
-    if runs := status.phase in ACTIVE:
+    if runs := status.is_under_way:
         at = (outlook and outlook.end) or status.estimated_end
     else:
         at = (outlook and outlook.start) or status.estimated_start

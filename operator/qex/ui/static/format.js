@@ -58,7 +58,7 @@ export const amounts = (request) =>
 /** The job's estimated start or end, or how long it took. @param {JobRow} job @param {number} now */
 export function timing(job, now) {
   if (job.finished) return job.started ? `took ${span(job.finished - job.started)}` : "never ran";
-  if (["Starting", "Running"].includes(job.phase)) {
+  if (job.underWay) {
     return job.estimatedEnd ? `ends ${soon(job.estimatedEnd, now)}` : `for ${span(now - (job.started ?? now))}`;
   }
   return job.estimatedStart ? `starts ${soon(job.estimatedStart, now)}` : "no estimate";

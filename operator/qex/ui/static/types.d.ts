@@ -52,6 +52,7 @@ interface JobRow extends Named {
   submitted: number;
   started: Maybe<number>;
   finished: Maybe<number>;
+  underWay: boolean;
   estimatedStart: Maybe<number>;
   estimatedEnd: Maybe<number>;
 }

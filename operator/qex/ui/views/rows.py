@@ -56,6 +56,7 @@ def row(screen: Screen, job: Job, outlooks: Outlooks | None = None, explanation:
         "submitted": job.metadata.creation_timestamp,
         "started": status.started_at,
         "finished": status.finished_at,
+        "underWay": status.is_under_way,
         "estimatedStart": outlook and outlook.start,
         "estimatedEnd": outlook and outlook.end,
     }

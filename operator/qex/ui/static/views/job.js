@@ -67,7 +67,7 @@ export function JobView({ data, frame, params }) {
 /** @param {{job: JobRow, why: Why, frame: Frame}} props */
 function Reasons({ job, why, frame: { now, only } }) {
   const { place, team, stuck } = why;
-  const start = ["Queued", "New"].includes(job.phase) && job.estimatedStart;
+  const start = !job.underWay && job.estimatedStart;
   const times = [start && `starts ${soon(start, now)}`, job.estimatedEnd && `ends ${soon(job.estimatedEnd, now)}`];
   const estimate = times.filter(Boolean).join(", ") || "none";
   /** @param {Links} links */
