@@ -12,6 +12,7 @@ from qex.api.pod import PodShape, Template
 from qex.api.quantities import MEMORY
 from qex.api.queue import BackendName
 from qex.planner.capacity.amounts import fits
+from qex.planner.capacity.placement import ANY_POD
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Remove, Start
 from qex.planner.inputs.autoscaling import ANSWER_WITHIN, NodeDemand, NodeProbe
@@ -71,7 +72,7 @@ def ask(view: View, job: Job, request: Request) -> Decisions:
             request=pods.demand.request,
             memory_limit=pods.demand.request.get(MEMORY, 0),
             image=job.spec.image or (request.profile and request.profile.spec.image) or _ANY_IMAGE,
-            template=_placing(pods.fleet.shape or PodShape()),
+            template=_placing(pods.fleet.shape or ANY_POD),
             node_selector=scope.spec.node_selector,
             tolerations=scope.spec.tolerations,
         )
