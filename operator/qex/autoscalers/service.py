@@ -19,6 +19,7 @@ from qex.autoscalers.karpenter import KarpenterReader
 from qex.autoscalers.reader import Reader, Statement
 from qex.kube.client import Kube
 from qex.planner.inputs.autoscaling import Autoscaling, NodeAnswer
+from qex.waking import sleep_until_set
 
 _LONGEST_ANSWER = 16 * 60
 """Seconds for which an answer counts. Both autoscalers give up on a node after 15 minutes, and repeat refusals."""
@@ -77,9 +78,7 @@ class Autoscalers:
                         watching[reader] = tasks.create_task(reader.events.run(kube))
                     elif reader in watching and not is_wanted:
                         watching.pop(reader).cancel()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_REVIEW_EVERY):
-                        await self._has_news.wait()
+                await sleep_until_set(self._has_news, _REVIEW_EVERY)
                 await asyncio.sleep(_GATHER)
 
     async def listed(self) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
@@ -19,6 +18,7 @@ from qex.github.client import Client
 from qex.kube.client import ApiError, Kube
 from qex.kube.secrets import SecretError
 from qex.planner.decisions import Event
+from qex.waking import sleep_until_set
 
 _TICK = 0.25
 _LONGEST_BACKOFF = 30
@@ -69,9 +69,7 @@ class CommitStatuses:
                 self._allowances = {key: each for key, each in self._allowances.items() if not each.is_idle(now)}
                 wake_at = min([self._board.due_at, *due])
                 await asyncio.sleep(_TICK)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(None if wake_at == math.inf else wake_at - time.time()):
-                        await self._wakeup.wait()
+                await sleep_until_set(self._wakeup, None if wake_at == math.inf else wake_at - time.time())
 
     def _serve(self, account: Account, lane: _Lane, tasks: asyncio.TaskGroup, now: float) -> float:
         """Starts posting if one of the lane's reports is due. Returns when to check the lane again."""

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from http import HTTPStatus
 from typing import NoReturn
 
@@ -18,6 +17,7 @@ from qex.controller.settings import Settings
 from qex.kube.client import APPLY_PATCH, ApiError, Endpoint, Kube, Raw
 from qex.planner.decisions import Event
 from qex.state.store import Store
+from qex.waking import sleep_until_set
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,7 @@ class DefaultQueue:
 
     async def keep(self) -> NoReturn:
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_RECREATE_AFTER):
-                    await self._edited.wait()
+            await sleep_until_set(self._edited, _RECREATE_AFTER)
             if self._edited.is_set() or (self._spec is not None and _KEY not in self._store.queues.objects):
                 self._edited.clear()
                 await self.apply()

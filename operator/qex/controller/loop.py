@@ -1,7 +1,6 @@
 """The one loop: take a snapshot, plan, hand the plan over, and sleep until something changes or is due."""
 
 import asyncio
-import contextlib
 import time
 
 from qex.api.reasons import Phase
@@ -16,6 +15,7 @@ from qex.planner.decisions import Update
 from qex.planner.index.tracker import Changes
 from qex.planner.inputs.snapshot import Carry
 from qex.planner.plan import Planner
+from qex.waking import sleep_until_set
 
 
 class Loop:
@@ -51,9 +51,7 @@ class Loop:
             self.passes += 1
             backlog = bool(self._planner.index.woken)
             await asyncio.sleep(self._pace.rest_after(began, time.monotonic(), starts=starts, backlog=backlog))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(wake_at and wake_at - time.time()):
-                    await self._changed.wait()
+            await sleep_until_set(self._changed, wake_at and wake_at - time.time())
 
     def _pass(self) -> tuple[float | None, bool]:
         """Returns the next deadline, and whether a job starts. It awaits nothing, so a slow write delays no pass."""

@@ -1,7 +1,6 @@
 """Removes the cache volumes of deleted Profiles, and the workspaces that no job refers to any more."""
 
 import asyncio
-import contextlib
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterator
@@ -12,6 +11,7 @@ from qex.api.profile import Profile
 from qex.backends.interface import Backend
 from qex.controller.counts import lower
 from qex.state.store import Store
+from qex.waking import sleep_until_set
 
 log = logging.getLogger(__name__)
 
@@ -98,8 +98,6 @@ async def _sweep(
             except Exception as error:  # each backend raises its own errors, and none of them may stop the operator
                 log.warning("Cannot remove old %s on the %s backend, and will try again: %s", what, backend.name, error)
         await asyncio.sleep(_MIN_INTERVAL)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(next(intervals, _MAX_INTERVAL)):
-                await freed.wait()
+        if await sleep_until_set(freed, next(intervals, _MAX_INTERVAL)):
             freed.clear()
             intervals = iter(_INTERVALS)

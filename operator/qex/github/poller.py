@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from qex.api.durations import format_time
@@ -13,6 +12,7 @@ from qex.github import GitHubError
 from qex.github.actions import Actions
 from qex.github.client import EtagCache
 from qex.planner.inputs.github import Registration, RepositoryView, WorkflowJob
+from qex.waking import sleep_until_set
 
 _SHORTEST_GAP = 1.0
 _GAP_PER_CALL = 0.1
@@ -80,9 +80,7 @@ class Poller:
         since = time.monotonic()
         while (left := self._time_left(since)) > 0:
             self._reconsider.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(left):
-                    await self._reconsider.wait()
+            await sleep_until_set(self._reconsider, left)
 
     def _time_left(self, since: float) -> float:
         if self.view.rate_limited_until:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import NoReturn
 
 from qex.api.names import JOB_CONTAINER
@@ -13,6 +12,7 @@ from qex.backends.kubernetes import manifests
 from qex.backends.kubernetes.namespaces import Namespaces
 from qex.kube.client import PODS, ApiError, Kube, Raw
 from qex.planner.inputs.pod_rules import ExamplePod, PodKind
+from qex.waking import sleep_until_set
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,7 @@ class AddedTolerations:
             if due := [each for each in self._wanted.items() if self._due_at.get(each[0], now) <= now]:
                 await asyncio.gather(*(self._dry_run(*each) for each in due[:_CONCURRENCY]), asyncio.sleep(_GAP))
             else:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_RETRY_AFTER):
-                        await self._changed.wait()
+                await sleep_until_set(self._changed, _RETRY_AFTER)
 
     async def _dry_run(self, kind: PodKind, example: ExamplePod) -> None:
         self._due_at[kind] = time.monotonic() + _RETRY_AFTER

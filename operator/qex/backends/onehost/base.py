@@ -8,7 +8,6 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -23,6 +22,7 @@ from qex.kube.cache import ObjectCache
 from qex.planner.inputs.workloads import Cause, Ending, Machine, Role, Site, State, Tag, Workload
 from qex.planner.launch import NO_RELEASES, Launch
 from qex.planner.tracked import Tracked
+from qex.waking import sleep_until_set
 
 log = logging.getLogger(__name__)
 
@@ -216,9 +216,7 @@ class OneHostBackend(ABC):
                 if queue.steps.get(step) is act:
                     del queue.steps[step]
             else:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
-                        await queue.nudge.wait()
+                await sleep_until_set(queue.nudge, pause)
                 delay = min(delay * 2, _SLOWEST_RETRY)
         del self._queues[name]
 

@@ -1,7 +1,6 @@
 """Samples a backend, and remembers each workload's peak memory and average CPU."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from qex.backends.interface import Backend
 from qex.planner.inputs.history import Measurement
 from qex.planner.inputs.workloads import Role, Sample, Use
+from qex.waking import sleep_until_set
 
 _BUSY_INTERVAL = 1
 _IDLE_INTERVAL = 10
@@ -49,9 +49,7 @@ class Sampler:
 
     async def first_sample(self) -> None:
         """Wait briefly for the first sample, so that a restart does not change statuses for the lack of one."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2):
-                await self._sampled.wait()
+        await sleep_until_set(self._sampled, 2)
 
     async def run(self) -> None:
         while True:
@@ -60,9 +58,7 @@ class Sampler:
             await self._take_sample()
             # The longer a sample takes, the longer the pause before the next one.
             await asyncio.sleep(min(max(_BUSY_INTERVAL, 5 * (time.monotonic() - began)), 2 * _IDLE_INTERVAL))
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_IDLE_INTERVAL):
-                    await self._wanted.wait()
+            await sleep_until_set(self._wanted, _IDLE_INTERVAL)
 
     async def _take_sample(self) -> None:
         self.sample = await self._backend.sample()

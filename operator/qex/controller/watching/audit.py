@@ -6,12 +6,12 @@ retries silently. Each kind is therefore also listed here before the first pass,
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import Any, NoReturn
 
 from qex.kube.cache import ObjectCache
 from qex.kube.client import ApiError, Kube
 from qex.kube.watch import Watch
+from qex.waking import sleep_until_set
 
 _COUNT_EVERY = 10
 _LIST_EVERY = 600
@@ -59,9 +59,7 @@ class Audit:
                     await self._list()
             except ApiError:
                 self.list_again()  # the outage may be a restore from a backup, which only a listing detects
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_COUNT_EVERY - _SETTLE):
-                    await self._in_doubt.wait()
+            await sleep_until_set(self._in_doubt, _COUNT_EVERY - _SETTLE)
             await asyncio.sleep(_SETTLE)
 
     async def _list(self) -> None:

@@ -19,6 +19,7 @@ from qex.github.scalesets.sets import ScaleSet, SetRecord
 from qex.kube.client import ApiError
 from qex.planner.inputs.github import RepositoryView, SetView, WorkflowJob
 from qex.planner.inputs.workloads import State
+from qex.waking import sleep_until_set
 
 log = logging.getLogger(__name__)
 
@@ -153,7 +154,7 @@ class Listener:
                 self._problems[what] = self._explain(error)
                 self._publish()
                 await asyncio.sleep(error.retry_after if isinstance(error, GitHubError) else 0)
-                await _wait(self._retry, min(self._tick * 2**failures, _LONGEST_BACKOFF))
+                await sleep_until_set(self._retry, min(self._tick * 2**failures, _LONGEST_BACKOFF))
                 failures = min(failures + 1, 10)
             else:
                 failures = 0
@@ -352,7 +353,7 @@ class Listener:
         if began >= self._swept_at + self._orders.interval * _SWEEP_INTERVALS:
             self._swept_at = began
             await self._remove_orphans(found)
-        await _wait(self._wake, self._tick)
+        await sleep_until_set(self._wake, self._tick)
 
     async def _count(self, found: SetRecord, began: float) -> None:
         fresh = await self.scale_set.read(found.id)
@@ -387,9 +388,3 @@ class Listener:
         self._removable_since = min(self._removable_since, now) if removable else math.inf
         never_reached = self.found is None and "tending" in self._problems
         return now >= self._removable_since + (0 if never_reached else _REMOVAL_TIME)
-
-
-async def _wait(event: asyncio.Event, at_most: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(at_most):
-            await event.wait()
