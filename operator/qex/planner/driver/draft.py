@@ -21,6 +21,8 @@ class Draft:
         self._view = view
         self._plan = plan
         self._untracked: dict[Key, None] = {}
+        self._of_a_step = Review()
+        """Reused by `apply`, which reads only its `wake_at` and runs dozens of times in a pass."""
         self.due_at: dict[str, float | None] = {}
         """For each subject's UID, when its steps asked to run again."""
         self.acted_on: set[str] = set()
@@ -28,7 +30,8 @@ class Draft:
 
     def apply(self, decisions: Iterable[Decision], *, subject: Resource | None = None) -> OperatorFault | None:
         """Runs a step that is part of every pass. If it has a `subject`, an exception affects only that object."""
-        review, actions = Review(), len(self._plan.actions)
+        review, actions = self._of_a_step, len(self._plan.actions)
+        review.wake_at = None
         fault = self.collect(decisions, review, subject)
         if review.wake_at:
             self.wake_at(review.wake_at)

@@ -138,15 +138,23 @@ def _could_all_run(line: JobLine, request: Request | Wait) -> bool:
     return all(amount * len(line.ready) < budget[name] for name, amount in request.claim.items() if name in budget)
 
 
+def _steps_of_its_phase(view: View, job: Job, result: Review) -> Decisions:
+    """Takes the steps in order, until one of them makes the job wait or changes its phase."""
+    phase = job.status.phase
+    for step in _STEPS[phase]:
+        for decision in step(view, job):
+            yield decision
+            job = view.latest(job)
+        if result.wait or job.status.phase is not phase:
+            return
+
+
 def _review(view: View, draft: Draft, key: Key) -> None:
     job, result = view.job(key), Review()
     assert job is not None
     phase = job.status.phase
-    for step in _STEPS[phase]:
-        result.wait = draft.collect(step(view, job), result, job) or result.wait
-        job = view.latest(job)
-        if result.wait or job.status.phase is not phase:
-            break
+    result.wait = draft.collect(_steps_of_its_phase(view, job, result), result, job) or result.wait
+    job = view.latest(job)
     if job.status.phase not in FINAL and phase in WAITING:
         draft.collect(holds.inherit_hold(view, job, result.wait), result, job)
         job = view.latest(job)

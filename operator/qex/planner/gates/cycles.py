@@ -18,7 +18,7 @@ from qex.planner.view import View
 
 def fail_members(view: View, changed: Iterable[Key]) -> Decisions:
     suspects = [key for key in changed if _may_close_a_cycle(view, key)]
-    for cycle in _cycles_from(suspects, lambda key: _awaited(view, view.job(key))):
+    for cycle in _cycles_from(suspects, lambda key: _awaited(view, view.job(key))) if suspects else ():
         outcome = endings.in_cycle(sorted(name for _, name in cycle))
         # A started matrix is left out, because it fails when its job does.
         members = [job for job in map(view.job, cycle) if job and job.status.phase in WAITING]

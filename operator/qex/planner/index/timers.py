@@ -25,6 +25,8 @@ class Timers:
             insort(self._in_order, (at, key))
 
     def take_due(self, now: float) -> list[Key]:
+        if not self._in_order or self._in_order[0][0] > now:
+            return []
         count = bisect_right(self._in_order, now, key=itemgetter(0))
         due = [key for _, key in self._in_order[:count]]
         del self._in_order[:count]

@@ -16,8 +16,8 @@ def record(view: View, schedule: Schedule) -> Decisions:
     for front in schedule.fronts.values():
         yield from front.record()
     kept = {front.kept: front.has_objected for front in schedule.fronts.values() if front.kept}
-    yield Remember(holding=frozenset(key for key, objected in kept.items() if objected or key in view.carry.holding))
-    yield Remember(making_way=frozenset(schedule.making_way))
+    holding = frozenset(key for key, objected in kept.items() if objected or key in view.carry.holding)
+    yield Remember(holding=holding, making_way=frozenset(schedule.making_way))
     started = {turn.request.scope.name for turn in schedule.turns if not turn.request.via_runner}
     for name in started:
         yield SetStatus(view.snapshot.queues["", name], last_start_at=int(view.now))
