@@ -29,6 +29,11 @@ def test_a_list_shows_the_start_and_not_the_end():
     assert cell.startswith("starts")
 
 
+def test_a_list_shows_a_job_whose_node_is_late_as_overdue():
+    world = with_a_node_coming(came_before=True)
+    assert estimates.column([why(world, "a").asked.job], {}, world.now + 3600) == [("overdue",)]
+
+
 def test_the_page_is_told_that_the_job_has_yet_to_start():
     world = with_a_node_coming(came_before=True)
     row = screen(world, "job", namespace="ci", name="a")["job"]

@@ -134,9 +134,10 @@ def _history(page: Page, job: Job, now: float) -> None:
     started, finished = status.started_at, status.finished_at
     page.fact("Submitted", wording.moment(created, now))
     page.fact("Passed by", wording.counted(status.passed_by, "later job") if status.passed_by else None)
-    verb, at = ("ends", status.estimated_end) if status.is_under_way else ("starts", status.estimated_start)
+    verb, at = ("end", status.estimated_end) if status.is_under_way else ("start", status.estimated_start)
     if at and status.phase not in FINAL:
-        page.fact("Estimate", f"{verb} at about {wording.moment(at, now)}")
+        expected = f"was expected to {verb}" if at < now - 1 else f"{verb}s"
+        page.fact("Estimate", f"{expected} at about {wording.moment(at, now)}")
     if started:
         page.fact("Started", f"{wording.moment(started, now)}, {wording.span(started - created)} after submission")
     if finished:
