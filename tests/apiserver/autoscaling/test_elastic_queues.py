@@ -31,7 +31,8 @@ def group(cloud, space):
 
 def submit(space, *names, **spec):
     for name in names:
-        space.job(name, **{"script": UNTIL_STOPPED, "resources": ONE_CPU, "expectedRunTime": "10m"} | spec)
+        script = f"{UNTIL_STOPPED} # {name}"  # jobs with one script would be predicted from each other's history
+        space.job(name, **{"script": script, "resources": ONE_CPU, "expectedRunTime": "10m"} | spec)
 
 
 def finish(space, nodes, name):
@@ -66,6 +67,52 @@ def test_at_the_limit_the_order_holds_until_the_limit_is_raised(cluster, space, 
     group.most = 2
     for name in ("low", "later"):
         assert space.wait(name, phase="Running")["attempts"] == 1
+
+
+def fill_the_only_node(space, **spec):
+    """Leaves `first` and `second` running, after the autoscaler has refused another node."""
+    submit(space, "first", "second", **spec)
+    for name in ("first", "second"):
+        space.wait(name, phase="Running")
+    submit(space, "refused")
+    space.wait("refused", phase="Queued", reason="NodeLimit")
+    space.cancel("refused")
+    space.wait("refused", phase="Cancelled")
+
+
+def test_at_the_limit_the_team_that_has_used_less_goes_first(space, nodes, group):
+    space.edit_queue(fairShare={"label": "team"})
+    fill_the_only_node(space, metadata={"labels": {"team": "busy"}})
+    for team in ("busy", "quiet"):
+        submit(space, f"of-{team}", metadata={"labels": {"team": team}})
+        space.wait(f"of-{team}", phase="Queued", reason="NodeLimit")
+    eventually(lambda: not space.list("Pod", fields="spec.nodeName="))
+
+    finish(space, nodes, "first")
+    space.wait("of-quiet", phase="Running")
+    assert nodes.starts(space, "of-busy") == 0
+
+
+def test_at_the_limit_small_jobs_pass_a_large_one_a_bounded_number_of_times_and_then_only_as_backfill(
+    space, nodes, group
+):
+    space.edit_queue(maxBypass=1, reserveAfter="1h", backfill=True)
+    fill_the_only_node(space)
+    submit(space, "large", resources={"cpu": 2})
+    submit(space, "passes", "long", expectedRunTime="5h")
+    for name in ("large", "passes", "long"):
+        space.wait(name, phase="Queued", reason="NodeLimit")
+
+    finish(space, nodes, "first")
+    space.wait("large", passedBy=1)
+    finish(space, nodes, "passes")
+    submit(space, "short", expectedRunTime="1m")
+    assert space.wait("short", phase="Running")["backfilled"]
+
+    for name in ("short", "second"):
+        finish(space, nodes, name)
+    space.wait("large", phase="Running")
+    assert nodes.starts(space, "long") == 0
 
 
 def test_a_job_that_gets_no_node_delays_no_other_and_starts_when_the_cloud_has_nodes_again(
