@@ -12,6 +12,7 @@ PARTS = {
     "starts": "cold and warm starts on a real kubelet and Docker engine (4 minutes; needs root)",
     "isolation": "a small job beside another namespace's trouble (3 minutes)",
     "burst": "5,000 jobs at once are told why they wait (1 minute)",
+    "autoscaling": "estimates and a burst of 200 jobs, beside each stand-in autoscaler (6 minutes)",
     "failover": "a standby takes over (2 minutes)",
     "scale": "50,000 queued jobs, 500 nodes and 15,000 other Pods (3 minutes)",
     "woken": "the next Pod while an ending has woken 3,000 of 10,000 queued jobs (4 minutes)",
