@@ -9,8 +9,7 @@ from qex.api.job import Job, JobSpec
 from qex.api.job_status import JobStatus
 from qex.api.quantities import Resources
 from qex.api.queue import BackendName, Queue, QueueSpec
-from qex.api.reasons import FINAL, WAITING, Phase
-from qex.planner import decisions
+from qex.api.reasons import ACTIVE, FINAL, WAITING, Phase
 from qex.planner.inputs.pasts import Pasts
 from qex.planner.inputs.snapshot import Snapshot
 from qex.planner.plan import Planner
@@ -53,11 +52,6 @@ def _name(number: int) -> str:
     return f"job-{number + 1}"
 
 
-def _has_only_started(update: decisions.Update) -> bool:
-    status = update.job.status
-    return status.phase is Phase.RUNNING and not (status.admission and status.admission.preempted_by)
-
-
 class _Cluster(Interpreter):
     """The Queue and its jobs, on a clock that jumps from one event to the next."""
 
@@ -68,6 +62,7 @@ class _Cluster(Interpreter):
         self._wake_at: float | None = None
         may_end_while_waiting = spec.oversized == "Reject" or bool(spec.defaults.max_queue_time)
         self._planner = Planner(estimates=False, reasons=may_end_while_waiting)
+        self._replans_after_each_start = may_end_while_waiting or spec.fair_share is not None
         self._waiting: set[Key] = set()
         self._finished: set[int] = set()
         self._blank = JobSpec(command=("work",), image="work", ttl_after_finished=0), JobStatus()
@@ -142,8 +137,18 @@ class _Cluster(Interpreter):
             raise error
         self._wake_at, self._node.needs_pass = plan.wake_at, False
         self.apply_plan(plan)
-        has_changes = any(update.binding and not _has_only_started(update) for update in plan.updates.values())
+        has_changes = any(each.binding and self._concerns_waiting_jobs(each.job) for each in plan.updates.values())
         return plan.more or self._node.needs_pass or (has_changes and bool(self._waiting))
+
+    def _concerns_waiting_jobs(self, changed: Job) -> bool:
+        status = changed.status
+        if status.phase not in ACTIVE or (status.admission and status.admission.preempted_by):
+            return True
+        if status.phase is Phase.RUNNING:
+            return False
+        # The next pass would set a timer for when a backfilled job is late, which matters only if it will be.
+        longest = status.prediction.longest if status.backfilled and status.prediction else inf
+        return self._replans_after_each_start or (self._outcomes[int(changed.uid)].task.runtime or 0) > longest
 
     def store(self, resource: Resource) -> None:
         if isinstance(resource, Queue):

@@ -34,7 +34,7 @@ def test_strict_order_gives_the_schedule_that_plain_arithmetic_does():
 
 @pytest.mark.parametrize("locks", [(), ("a", "b")])
 @pytest.mark.parametrize("queue", [{}, {"backfill": True}, {"backfill": True, "fairShare": {}}])
-def test_leaving_out_the_reasons_changes_no_start_and_no_estimate(queue, locks):
+def test_leaving_out_reasons_and_passes_changes_no_start_and_no_estimate(queue, locks):
     random = Random(0)
     tasks = [
         task(
