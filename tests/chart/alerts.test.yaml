@@ -21,7 +21,24 @@ tests:
                 The job has been blocked for 16m 0s.
                 `kubectl get qexqueue ci` shows its name. Run `qex why JOB` to see what blocks it.
               runbook_url: docs/alerts.md#qexheadstarved
-      - {alertname: QexHeadStarved, eval_time: 21m}
+      - {alertname: QexHeadStarved, eval_time: 23m}
+
+  - name: a head still starves while it asks for a node again
+    interval: 1m
+    input_series:
+      - series: qex_head_blocked_seconds{queue="ci", reason="NodeLimit"}
+        values: 0+60x19 stale 1260+60x5
+    alert_rule_test:
+      - alertname: QexHeadStarved
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, queue: ci}
+            exp_annotations:
+              summary: The job at the front of Queue ci cannot start
+              description: >-
+                The job has been blocked for 19m 0s.
+                `kubectl get qexqueue ci` shows its name. Run `qex why JOB` to see what blocks it.
+              runbook_url: docs/alerts.md#qexheadstarved
 
   - name: the protected job behind a newer head starves too
     interval: 1m

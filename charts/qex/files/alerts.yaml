@@ -2,11 +2,12 @@
 # Every rule drops the labels of the replica, so that a change of leader is not a new alert.
 
 # The reason label is dropped too: if the cause changes, the same job is still starving.
+# max_over_time bridges the moments in which the job leaves the queue to ask for a node again.
 - alert: QexHeadStarved
   expr: |
     (
-      max by (queue) (qex_head_blocked_seconds) > ${headStarved}
-      or max by (queue) (qex_protected_blocked_seconds) > ${headStarved}
+      max by (queue) (max_over_time(qex_head_blocked_seconds[2m])) > ${headStarved}
+      or max by (queue) (max_over_time(qex_protected_blocked_seconds[2m])) > ${headStarved}
     )
     unless on (queue) qex_queue_paused == 1
   labels: {severity: critical}

@@ -8,7 +8,7 @@ from qex.api.base import Conditions, Count, Message, Record, Short, keyed_by
 from qex.api.commit_status import CommitRecord
 from qex.api.external import ExternalStatus
 from qex.api.queue import BackendName
-from qex.api.reasons import ACTIVE, Answer, Phase, Reason
+from qex.api.reasons import ACTIVE, WITHOUT_A_NODE, Answer, Phase, Reason
 from qex.api.runs import ApprovalRecord, MatrixRecord, PastAttempt, RunAge, Withdrawal
 from qex.api.sizes import Amounts, Bytes
 from qex.api.time_fields import Duration, Time
@@ -270,6 +270,11 @@ class JobStatus(Record):
     """The Queue's `onStop` webhook has not been called for this job yet."""
 
     @property
+    def awaits_a_node(self) -> bool:
+        """True if the job is admitted, but still waits, because its Pod has no node."""
+        return self.phase is Phase.STARTING and self.reason in WITHOUT_A_NODE
+
+    @property
     def is_under_way(self) -> bool:
-        """True if the time to estimate is the job's end. While its node has yet to come, it is the start."""
-        return self.phase in ACTIVE and self.reason is not Reason.NODE_COMING
+        """True if the job runs, or is about to. The time to estimate is then its end, and no longer its start."""
+        return self.phase in ACTIVE and not self.awaits_a_node

@@ -148,7 +148,7 @@ class Run:
             return after_failure or (RunState.INCOMPLETE if self.missing() or not self.stages else RunState.SUCCEEDED)
         if after_failure is RunState.FAILED:
             return RunState.FAILING
-        if any(job.status.phase in ACTIVE for job in self.work):
+        if any(job.status.is_under_way for job in self.work):
             return RunState.RUNNING
         awaits_approval = any(job.status.reason is Reason.APPROVAL for job in self.unfinished)
         return RunState.AWAITING_APPROVAL if awaits_approval else RunState.QUEUED

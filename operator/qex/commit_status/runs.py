@@ -225,7 +225,7 @@ class RunReports:
             elif job.status.phase is Phase.RUNNING and job.status.estimated_end:
                 end = job.status.estimated_end
             else:
-                start = now if job.status.phase is Phase.STARTING else job.status.estimated_start or free_at
+                start = _estimated_start(job, free_at, now)
                 learned = (past := self._pasts.get(job.lineage)) and past.run_time
                 length = learned.likely if learned else job.spec.expected_run_time
                 if start is None or length is None or job.awaits_approval:
@@ -233,6 +233,14 @@ class RunReports:
                 end = start + length
             ends[name] = end
         return last if (last := max(ends.values())) > now else None
+
+
+def _estimated_start(job: Job, free_at: float | None, now: float) -> float | None:
+    """`free_at` is when the jobs that it depends on should have ended."""
+    at = job.status.estimated_start
+    if job.status.awaits_a_node:
+        return at if at and at > now else None
+    return now if job.status.phase is Phase.STARTING else at or free_at
 
 
 def _account(job: Job) -> Account:

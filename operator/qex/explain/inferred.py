@@ -11,9 +11,10 @@ from qex.api.pool import Pool
 from qex.api.profile import Profile
 from qex.api.quantities import NOTHING, Resources
 from qex.api.queue import BackendName, Queue, QueueSpec
-from qex.api.reasons import ACTIVE, WAITING
+from qex.api.reasons import ACTIVE, WAITING, Reason
 from qex.explain.visible import Visible
 from qex.planner.capacity.catalog import template_of
+from qex.planner.inputs.autoscaling import NodeAnswer
 from qex.planner.inputs.history import Past
 from qex.planner.inputs.workloads import Role, Site, State, Tag, Workload
 from qex.planner.lifecycle import launches
@@ -94,7 +95,18 @@ def sites(visible: Visible, jobs: Iterable[Job]) -> dict[BackendName, Site]:
         found[BackendName.KUBERNETES] = replace(
             site, rules=rules, default_rules=replace(site.default_rules, prompt=True)
         )
+    found[BackendName.KUBERNETES] = _with_coming_nodes(found[BackendName.KUBERNETES], active)
     return found
+
+
+def _with_coming_nodes(site: Site, active: Iterable[Job]) -> Site:
+    """Only the operator reads the autoscaler's answers, but a job's status shows a yes."""
+    answered = {}
+    for status in (job.status for job in active if job.status.reason is Reason.NODE_COMING):
+        if pod := site.workloads.get(status.runner or ""):
+            group = next((each.name for each in status.blocked_by), "")
+            answered[pod.name] = replace(pod, answer=NodeAnswer(Reason.NODE_COMING, pod.created_at, group=group))
+    return replace(site, workloads={**site.workloads, **answered}) if answered else site
 
 
 def _attempts(active: Iterable[Job]) -> Iterator[Workload]:

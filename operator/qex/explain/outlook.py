@@ -22,6 +22,9 @@ _UNPREDICTABLE = {
     Reason.PAUSED: "a pause that has no end time",
     Reason.MACHINE: "workloads that qex does not queue",
     Reason.NO_NODE_FITS: "a node that could run it, and no such node exists now",
+    Reason.NODE_COMING: "a new node, and qex does not know when one will arrive",
+    Reason.NODE_LIMIT: "free capacity or a higher limit in the node groups",
+    Reason.SCALE_UP_FAILED: "free capacity, or a node that the cloud has failed to provide",
     Reason.NO_QUEUE: "a Queue that does not exist or cannot be used",
     Reason.TEAM_LIMIT: "its team's limit",
     Reason.QUOTA: "its namespace's ResourceQuota",
@@ -71,8 +74,8 @@ class Outlooks:
             started = (status.admission.started_at or status.admission.at) if status.admission else status.started_at
             end = (estimate and estimate.end) or self._if_ahead(status.estimated_end)
             return Outlook(started, end, status.backfilled, _length(job, end))
-        if status.phase in ACTIVE:
-            return self._on_a_new_node(job)
+        if status.awaits_a_node:
+            return self._without_a_node(job)
         if not self._visible.operator_runs:
             return Outlook(depends_on="Nothing starts until an operator runs.")
         if status.reason is Reason.NO_NODE_FITS:  # the user's forecast may not know the nodes, as the operator does
@@ -105,7 +108,9 @@ class Outlooks:
         words = f"Matrix {matrix.name} ends when its last job ends. {last.depends_on}".strip()
         return Outlook(matrix.status.started_at, last.end, depends_on=words, jobs=last.jobs)
 
-    def _on_a_new_node(self, job: Job) -> Outlook:
+    def _without_a_node(self, job: Job) -> Outlook:
+        if job.status.reason is not Reason.NODE_COMING:
+            return Outlook(depends_on=f"Job {job.name} has not started, because its Pod has no node.")
         if start := self._if_ahead(job.status.estimated_start):
             return _as_the_operator_says(job, start)
         why = "The node is late" if job.status.estimated_start else "qex does not know yet how long that takes"
@@ -131,6 +136,11 @@ class Outlooks:
                 names = listed((named(key, job.namespace) for key in endless), 3)
                 return Outlook(depends_on=f"{subject} work that never ends by itself: {names}.", jobs=endless)
             known = tuple(key for key in known if key not in endless)
+            if unplaced := tuple(key for key in known if _lacks_only_a_node(self._visible.jobs[key])):
+                names = listed((named(key, job.namespace) for key in unplaced), 3)
+                whose = "" if unplaced == (job.key,) else f" for job{'s' * (len(unplaced) > 1)} {names}"
+                words = f"{subject} a node{whose}, and qex does not know when one will be available."
+                return Outlook(depends_on=words, jobs=unplaced)
             names = listed((named(key, job.namespace) for key in known), 3)
             who = f"job {names}, which has" if len(known) == 1 else f"jobs {names}, which have"
             return Outlook(depends_on=f"{subject} {who} {_NO_TIME}.", jobs=known)
@@ -145,6 +155,9 @@ class Outlooks:
             if job.status.reason not in _SOON_MOVES_ON:
                 words = f"The forecast depends on job {job.name}, whose wait cannot be predicted ({job.status.reason})."
                 found[job.queue_name] = Outlook(depends_on=words)
+        for job in visible.jobs.values() if visible.nodes is None else ():
+            if job.status.reason in (Reason.NODE_LIMIT, Reason.SCALE_UP_FAILED):
+                found[job.queue_name] = Outlook(depends_on="The forecast depends on nodes that you may not read.")
         hidden_jobs = (
             "The forecast depends on jobs that you may not read."
             f" The operator estimates only the first {EXACT_DEPTH} jobs in line."
@@ -155,6 +168,11 @@ class Outlooks:
         for name in {job.queue_name for job in visible.jobs.values()} if Queue in visible.hidden else ():
             found[name] = Outlook(depends_on=f"The forecast depends on Queue {name}, which you may not read.")
         return found
+
+
+def _lacks_only_a_node(job: Job) -> bool:
+    """For a job whose end the forecast does not know: True if its running time is not the cause."""
+    return job.status.prediction is not None and not job.status.is_under_way
 
 
 def _unpredictable(reason: Reason) -> str:

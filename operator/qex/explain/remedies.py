@@ -13,7 +13,7 @@ from qex.api.names import WORKSPACE_LABEL
 from qex.api.order import priority_of
 from qex.api.quantities import CPU, NOTHING
 from qex.api.queue import BackendName, Queue
-from qex.api.reasons import WAITING, Answer, Phase, Reason
+from qex.api.reasons import WAITING, WITHOUT_A_NODE, Answer, Phase, Reason
 from qex.api.release_target import ReleaseTarget
 from qex.explain import standing
 from qex.explain.diagnosis import Explanation, is_endless
@@ -22,7 +22,7 @@ from qex.planner.waits.base import listed
 
 _HIGHEST_PRIORITY = 2**31 - 1
 FOR_A_NODE = {
-    *(Reason.NODE_COMING, Reason.NODE_LIMIT, Reason.SCALE_UP_FAILED, Reason.NO_NODE_FITS, Reason.UNSCHEDULABLE),
+    *WITHOUT_A_NODE,
     *(Reason.CAPACITY, Reason.PEER, Reason.MACHINE, Reason.BEHIND_HEAD, Reason.FAIR_SHARE, Reason.PREEMPTED),
     *(Reason.PARKED, Reason.WAITS_FOR_IDLE),
 }

@@ -93,9 +93,10 @@ def check_counts(day, page, gauges):
         for (queue, phase, _), count in gauges["qex_jobs"].items():
             exported[phase] += count if queue == name else 0
         assert +exported == +counts
+        without_a_node = sum(job.status.awaits_a_node for job in listed)
         assert page.screen("queue", queue=name)["counts"] == {
-            "running": status.starting + status.running,
-            "waiting": status.queued,
+            "running": status.starting + status.running - without_a_node,
+            "waiting": status.queued + without_a_node,
             "awaitingRelease": status.awaiting_release,
             "ended": sum((status.finished or {}).values()),
         }

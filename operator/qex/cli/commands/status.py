@@ -136,7 +136,7 @@ def _history(page: Page, job: Job, now: float) -> None:
     page.fact("Passed by", wording.counted(status.passed_by, "later job") if status.passed_by else None)
     verb, at = ("end", status.estimated_end) if status.is_under_way else ("start", status.estimated_start)
     if at and status.phase not in FINAL:
-        expected = f"was expected to {verb}" if at < now - 1 else f"{verb}s"
+        expected = f"was expected to {verb}" if wording.is_overdue(at, now) else f"{verb}s"
         page.fact("Estimate", f"{expected} at about {wording.moment(at, now)}")
     if started:
         page.fact("Started", f"{wording.moment(started, now)}, {wording.span(started - created)} after submission")
@@ -147,7 +147,7 @@ def _history(page: Page, job: Job, now: float) -> None:
     where = (f" on {machine}" if machine else "") + (
         " (a warm runner)" if status.admission and status.admission.warm else ""
     )
-    if started or not finished:
+    if started or not (finished or status.awaits_a_node):
         page.fact("Ran as" if finished else "Runs as", status.runner and status.runner + where)
     page.fact("Attempts", cells.further_attempt(job))
     page.fact("Exit code", None if status.exit_code is None else str(status.exit_code))

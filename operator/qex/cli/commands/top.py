@@ -135,7 +135,8 @@ class Dashboard:
         queues = [read(Queue, raw) for raw in self.queues]
         for queue in ([each for each in queues if each.name in in_use] or queues)[:most]:
             status = queue.status
-            counts = f", {(status.running or 0) + (status.starting or 0):,} running, {status.queued or 0:,} queued"
+            starting = f", {status.starting:,} starting" if status.starting else ""
+            counts = f", {status.running or 0:,} running{starting}, {status.queued or 0:,} queued"
             page.gap()
             page.line(
                 page.label("Queue"), (queue.name, "bold"), " is ", queue_state(queue, self._session.now()), counts

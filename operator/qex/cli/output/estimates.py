@@ -49,7 +49,7 @@ def _cell(job: Job, outlooks: Mapping[Key, Outlook], now: float) -> str:
         at = (outlook and outlook.start) or status.estimated_start
     if not at:
         return ""
-    return "overdue" if at < now - 1 else f"{'ends' if runs else 'starts'} ~{wording.span(at - now)}"
+    return "overdue" if wording.is_overdue(at, now) else f"{'ends' if runs else 'starts'} ~{wording.span(at - now)}"
 
 
 def _statuses_suffice(jobs: Sequence[Job]) -> bool:

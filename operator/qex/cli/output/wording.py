@@ -43,6 +43,10 @@ def moment(at: float, now: float) -> str:
     return f"{format_time(at)} ({f'{span(now - at)} ago' if at <= now else f'in {span(at - now)}'})"
 
 
+def is_overdue(estimate: float, now: float) -> bool:
+    return estimate < now - 1  # estimates are rounded to the second
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from qex.api.reasons import Reason
 from qex.api.text import one_line
-from qex.cli.output.wording import span
+from qex.cli.output.wording import is_overdue, span
 from qex.cli.running.followed import FollowedJob
 from qex.cli.session import Session, note
 
@@ -29,8 +29,7 @@ async def show_wait(session: Session, followed: FollowedJob) -> NoReturn:
             if (cause := _cause(followed, waited)) is None:
                 continue
             reason, message = cause
-            start = followed.job and followed.job.status.estimated_start
-            left = f"about {span(max(start - session.now(), 1))} to go" if start else "no estimate"
+            left = _time_left(followed.job.status.estimated_start if followed.job else None, session.now())
             if width := _terminal_width():
                 is_drawn = True
                 _draw(one_line(f"qex: {followed.name} has waited {span(waited)}, {left}: {message}", width - 1))
@@ -40,6 +39,12 @@ async def show_wait(session: Session, followed: FollowedJob) -> NoReturn:
     finally:
         if is_drawn:
             _draw("")
+
+
+def _time_left(start: float | None, now: float) -> str:
+    if start is None:
+        return "no estimate"
+    return "overdue" if is_overdue(start, now) else f"about {span(max(start - now, 1))} to go"
 
 
 def _cause(followed: FollowedJob, waited: float) -> tuple[str, str] | None:

@@ -33,7 +33,10 @@ GAUGES = {
     "qex_queue_ready": ("queue", "1 if the Queue can start jobs."),
     "qex_queue_paused": ("queue", "1 while the Queue is paused."),
     "qex_queue_paused_seconds": ("queue", "How long the Queue has been paused, or 0 if it is not paused."),
-    "qex_last_start_timestamp_seconds": ("queue", "When the Queue last admitted a job, as a Unix time."),
+    "qex_last_start_timestamp_seconds": (
+        "queue",
+        "When the Queue last admitted a job, as a Unix time. A job that asks for a new node counts once it starts.",
+    ),
     "qex_scale_up_failing": ("queue group", "1 if the node group's last scale-up failed. Only for elastic Queues."),
     "qex_pool_runners": ("namespace pool state", "The Pool's runners, by state: idle, busy or starting."),
     "qex_pool_queued": ("namespace pool", "Jobs that are waiting for a runner of the Pool."),
@@ -61,7 +64,8 @@ COUNTERS = {
 HISTOGRAMS = {
     "qex_queue_wait_seconds": (
         "queue",
-        "Time from a job's creation to its first admission, without pauses and waits for releases.",
+        "Time from a job's creation to its first admission, without pauses and waits for releases."
+        " On an elastic Queue, the time is to its first start.",
     ),
     "qex_team_wait_seconds": (
         "queue team",

@@ -87,15 +87,18 @@ class Metrics(Collector):
         was, phase, admission = before.status.phase, counted_phase(after), after.status.admission
         queue = self._store.queues.objects.get(("", after.queue_name))
         pauses = pauses_of(after, self._store.queues.objects, self._store.pools.objects)
+        is_elastic = queue is not None and queue.spec.elastic  # there, an admission may be only a request for a node
         if phase and phase in FINAL and was not in FINAL:
             self._endings.labels(queue_label(queue), phase).inc()
-        elif phase in ACTIVE and was not in ACTIVE and (admission is None or admission.number == 1):
+        elif phase in ACTIVE and was not in ACTIVE and (admission is None or admission.number == 1) and not is_elastic:
             self._waits.labels(queue_label(queue)).observe(queue_time(before, pauses, time.time()))
         self._backfills.labels(queue_label(queue)).inc(
             phase in ACTIVE and was not in ACTIVE and after.status.backfilled
         )
         self._preemptions.labels(queue_label(queue)).inc(_is_preempted(after) and not _is_preempted(before))
         if after.status.started_at and has_run(after) and not has_run(before):
+            if is_elastic:
+                self._waits.labels(queue_label(queue)).observe(queue_time(after, pauses, after.status.started_at))
             wait = wait_for_start(after, pauses, self._store.jobs.objects)
             self._team_waits.labels(queue_label(queue), self._teams.of(queue, team_of(after, queue))).observe(wait)
             if (estimate := after.status.first_estimated_start) and wait >= _MIN_WAIT_FOR_ESTIMATE_ERROR:

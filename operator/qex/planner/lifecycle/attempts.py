@@ -112,6 +112,7 @@ def _started(view: View, job: Job, admission: Admission, workload: Workload) -> 
     assert admission.started_at is not None
     if pool := view.pool(job.namespace, admission.pool):
         yield from backoff.served(view, pool, admission.started_at)
+    yield from new_nodes.note_start(view, job, admission)
     fields = {
         "admission": admission,
         **first_start(view, job, admission.started_at, admission.pool),

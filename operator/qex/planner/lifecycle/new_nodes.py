@@ -8,7 +8,7 @@ from qex.api.job_status import Admission
 from qex.api.reasons import Phase, Reason
 from qex.planner.inputs.autoscaling import NodeAnswer
 from qex.planner.status.jobs import with_phase
-from qex.planner.steps import Note
+from qex.planner.steps import Decisions, Note, SetStatus
 from qex.planner.view import View
 from qex.planner.waits.nodes import adding_a_node, the_group
 
@@ -44,6 +44,12 @@ def say_coming(view: View, job: Job, admission: Admission, group: str) -> Note:
     start = round(at) if at else None
     fields = {"estimated_start": start, "first_estimated_start": status.first_estimated_start or start}
     return Note(with_phase(job, Phase.STARTING, Reason.NODE_COMING, message, view.now, blocked_by=named, **fields))
+
+
+def note_start(view: View, job: Job, admission: Admission) -> Decisions:
+    """A job that asked for a node counts as its Queue's last start only now, since the answer could have been no."""
+    if admission.machine is None and (queue := view.queue(job.queue_name)) and queue.spec.elastic:
+        yield SetStatus(queue, last_start_at=int(view.now))
 
 
 def requeue(view: View, job: Job, answer: NodeAnswer | None) -> Job:

@@ -18,8 +18,9 @@ def record(view: View, schedule: Schedule) -> Decisions:
     kept = {front.kept: front.has_objected for front in schedule.fronts.values() if front.kept}
     holding = frozenset(key for key, objected in kept.items() if objected or key in view.carry.holding)
     yield Remember(holding=holding, making_way=frozenset(schedule.making_way))
-    started = {turn.request.scope.name for turn in schedule.turns if not turn.request.via_runner}
-    for name in started:
+    admitted = [turn for turn in schedule.turns if not turn.request.via_runner]
+    started = {turn.request.scope.name for turn in admitted}
+    for name in {turn.request.scope.name for turn in admitted if not turn.allocation.unbound}:
         yield SetStatus(view.snapshot.queues["", name], last_start_at=int(view.now))
     if started:
         yield Remember(idle_since={name: since for name, since in view.carry.idle_since.items() if name not in started})

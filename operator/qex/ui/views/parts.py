@@ -57,7 +57,7 @@ def autoscaling(queue: Queue | None) -> Raw | None:
 
 
 def counts(jobs: Iterable[Job]) -> Raw:
-    phases = Counter(map(counted_phase, jobs))
+    phases = Counter(Phase.QUEUED if job.status.awaits_a_node else counted_phase(job) for job in jobs)
     return {
         "running": sum(phases[phase] for phase in ACTIVE),
         "waiting": phases[Phase.QUEUED],

@@ -121,13 +121,15 @@ def _blocks(screen: Screen, queue: Queue, jobs: Sequence[Job], outlooks: Outlook
     for each in holdings.of_queue(screen, queue.name, jobs):
         if each.job is None:
             yield _Block(each, "idle")
+        elif each.end is None and each.job.status.awaits_a_node:
+            continue  # it is drawn below, as a job that has yet to start
         elif each.end is None:
             outlook = rows.outlook_of(outlooks, each.job)
             yield _Block(each._replace(end=outlook.end if outlook else None), "now", each.job.status.backfilled)
         else:
             yield _Block(each, "past", each.job.status.backfilled and not each.earlier_attempt)
     for job in jobs:
-        is_predicted = job.status.phase in WAITING and (
+        is_predicted = (job.status.phase in WAITING or job.status.awaits_a_node) and (
             job.status.estimated_start or (outlooks and outlooks.covers(job))
         )
         if is_predicted and (outlook := rows.outlook_of(outlooks, job)) and outlook.start:

@@ -35,6 +35,7 @@ def follow(
             "estimated_end": timing.end_of(view, job, at),
         }
         message = wording.running(job, workload)
+        yield from new_nodes.note_start(view, job, admission)
         yield Commit(job := with_phase(job, Phase.RUNNING, Reason.STARTED, message, view.now, **fields))
 
     since, limit = capacity.stalled_since(view, admission, workload), view.policy(job).start_timeout
