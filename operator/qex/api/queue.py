@@ -219,9 +219,10 @@ class QueueStatus(PauseRecord):
     """Ready, Paused and Measuring (usage data is available). After a problem, also Overloaded or PolicyMissing."""
 
     @property
-    def placements_that_fit_no_node(self) -> frozenset[str]:
+    def pods_that_fit_no_node(self) -> list[tuple[str, Resources]]:
+        """The placement and request of each Pod that the autoscaler has found too large for any group."""
         refusals = self.autoscaling.refusals if self.autoscaling else ()
-        return frozenset(each.placement for each in refusals if each.reason is Reason.NO_NODE_FITS)
+        return [(each.placement, each.request) for each in refusals if each.reason is Reason.NO_NODE_FITS]
 
 
 class Queue(Resource):

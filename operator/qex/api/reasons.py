@@ -104,9 +104,9 @@ FOR_CAPACITY = frozenset(
 """The job waits for capacity that other jobs of its Queue use, or are due to get first."""
 FOR_A_NODE = frozenset({Reason.PEER, Reason.MACHINE, Reason.PRESSURE})
 """The job fits its Queue's budget, but something outside the Queue leaves no node free for it."""
-NO_NEW_NODE = frozenset({Reason.NODE_LIMIT, Reason.SCALE_UP_FAILED, Reason.NO_NODE_FITS})
-"""The reasons that an autoscaler's refusal can give."""
-WITHOUT_A_NODE = NO_NEW_NODE | {Reason.NODE_COMING, Reason.UNSCHEDULABLE}
+WITHOUT_A_NODE = frozenset(
+    {Reason.NODE_COMING, Reason.UNSCHEDULABLE, Reason.NODE_LIMIT, Reason.SCALE_UP_FAILED, Reason.NO_NODE_FITS}
+)
 """In the phase Starting, these mean that the job's Pod is not bound."""
 
 

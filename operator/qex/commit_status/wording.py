@@ -7,7 +7,7 @@ may name nodes and other jobs.
 from datetime import UTC, datetime
 
 from qex.api.job import Job
-from qex.api.reasons import FOR_A_NODE, FOR_CAPACITY, Phase, Reason
+from qex.api.reasons import FOR_A_NODE, FOR_CAPACITY, WITHOUT_A_NODE, Phase, Reason
 from qex.api.text import one_line
 from qex.state.store import Store
 
@@ -15,13 +15,7 @@ LONGEST = 140
 A_RUNNER = "a runner"
 
 _ARCHITECTURE = "kubernetes.io/arch"
-_FOR_SOME_NODE = FOR_A_NODE | {
-    Reason.NO_NODE_FITS,
-    Reason.NODE_COMING,
-    Reason.NODE_LIMIT,
-    Reason.SCALE_UP_FAILED,
-    Reason.UNSCHEDULABLE,
-}
+_FOR_SOME_NODE = FOR_A_NODE | WITHOUT_A_NODE
 _AWAITED = {
     **dict.fromkeys((*FOR_CAPACITY, Reason.NO_SLOT, Reason.WAITS_FOR_IDLE, Reason.OVERLOADED), "capacity"),
     **dict.fromkeys((Reason.QUOTA, Reason.TEAM_LIMIT), "capacity within its team's limits"),

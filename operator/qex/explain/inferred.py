@@ -67,9 +67,14 @@ def has_unseen_nodes(queue: Queue, visible: Visible) -> bool:
     return not (visible.nodes and queue.status.backend is BackendName.KUBERNETES)
 
 
+def can_grow(queue: Queue) -> bool:
+    """True if the Queue may ask for nodes, so that a percentage in its budget sets no limit."""
+    return queue.spec.elastic and queue.status.backend is BackendName.KUBERNETES
+
+
 def as_testable(queue: Queue, visible: Visible) -> Queue:
     """Takes the budget from the Queue's status if the user cannot see the nodes that a percentage refers to."""
-    if not has_unseen_nodes(queue, visible):
+    if not has_unseen_nodes(queue, visible) or can_grow(queue):
         return queue
     return queue.but(spec=queue.spec.but(budget=queue.status.budget or queue.spec.budget))
 

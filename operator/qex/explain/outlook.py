@@ -8,6 +8,7 @@ from qex.api.job import Job
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL, FOR_CAPACITY, Phase, Reason
 from qex.explain.diagnosis import FOR_THE_BUDGET, is_endless
+from qex.explain.inferred import can_grow
 from qex.explain.replan import Replan
 from qex.explain.visible import Visible
 from qex.planner.forecast.play import Estimate
@@ -81,9 +82,12 @@ class Outlooks:
         if status.reason is Reason.NO_NODE_FITS:  # the user's forecast may not know the nodes, as the operator does
             return self._own_cause(job)
         blind_spot = self._blind_spots.get(job.queue_name)
-        if estimate and estimate.start is not None and not blind_spot:
+        start, queue = self._if_ahead(status.estimated_start), self._visible.queue(job.queue_name)
+        # Without the nodes, the user's forecast cannot include the wait for a new one.
+        operator_knows_more = start and queue and can_grow(queue) and self._visible.nodes is None
+        if estimate and estimate.start is not None and not (blind_spot or operator_knows_more):
             return _predicted(job, estimate)
-        if start := self._if_ahead(status.estimated_start):
+        if start:
             return _as_the_operator_says(job, start)
         if blind_spot:
             return self._own_cause(job) or blind_spot

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from qex.api.durations import parse_duration
 from support import external
 from support.autoscalers import ClusterAutoscaler, Group, Karpenter
 from support.oracle import judge_cluster
@@ -128,7 +129,10 @@ def test_a_job_that_gets_no_node_delays_no_other_and_starts_when_the_cloud_has_n
     eventually(lambda: operator.metric("qex_scale_up_failing", queue=space.queue_name))
 
     group.in_stock = True
-    assert space.wait("sold-out", phase="Succeeded", timeout=240)["attempts"] == 1
+    status = space.wait("sold-out", phase="Succeeded", timeout=240)
+    assert status["attempts"] == 1
+    waited = parse_duration(status["waited"])
+    eventually(lambda: operator.metric("qex_queue_wait_seconds_sum", queue=space.queue_name) >= waited - 0.01)
 
 
 def test_a_batch_job_and_a_gated_pod_get_their_nodes(cluster, space, cloud, group):

@@ -42,7 +42,7 @@ class Stage(WritePath):
         self.set(name, "Queued", reason="Capacity")
 
     def set(self, name, phase, **status):
-        ended = {} if phase in ("Queued", "Running") else {"finishedAt": at(self.clock.now - START)}
+        ended = {} if phase in ("Queued", "Starting", "Running") else {"finishedAt": at(self.clock.now - START)}
         kept = {key: value for key, value in self.stored(name).items() if key in ("commitStatus", "order")}
         order = {"order": int(self.server.get(Job, name)["metadata"]["resourceVersion"])}
         self.server.set_status(Job, name, phase=phase, **order | ended | kept | status)
@@ -200,6 +200,16 @@ def test_another_namespace_silences_no_run_without_the_right_to_post(stage):
     stage.refused.add("other")
     stage.set("old-x", "Succeeded")
     assert stage.wait() == ["success"]
+
+
+@pytest.mark.parametrize(("node_at", "end"), [(at(600), START + 660), (None, None)])
+def test_the_estimate_includes_the_wait_for_a_new_node(stage, node_at, end):
+    stage.add("a-x", "x/1", commitStatus=TARGET, expectedRunTime="1m")
+    stage.set("a-x", "Starting", reason="NodeComing", estimatedStart=node_at)
+    stage.restart()  # a running operator would undo an admission that it had not decided
+    stage.wait(10)
+    assert "node" in stage.said
+    assert stage.posts[-1].estimate == end
 
 
 def test_only_a_new_reason_or_a_large_move_of_the_estimate_is_posted(stage):

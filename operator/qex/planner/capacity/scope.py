@@ -62,20 +62,23 @@ class QueueScope:
         self.machines = [each for each in self._all_machines if not self.on_nodes or placement.belongs(each, self.spec)]
         total = Resources.total(machine.allocatable for machine in self.machines)
         self.tests_nodes = queue.name not in snapshot.nodes_unseen and (self.on_nodes or not self.spec.elastic)
-        self.grows = self.spec.elastic and self.on_nodes and self.tests_nodes
+        is_elastic = self.spec.elastic and self.on_nodes
+        self.grows = is_elastic and self.tests_nodes
         """True if a job that fits no node may ask the autoscaler for one."""
         self.could_be_elastic = bool(self.on_nodes and not self.spec.elastic and site and site.autoscaling.autoscalers)
         """True if the cluster has an autoscaler that this Queue does not ask for nodes."""
         if self.grows and site:
             total = Resources.total((total, site.autoscaling.coming))
+        elif is_elastic:  # `qex why` also plans, and its user may not be allowed to read the nodes
+            total = queue.status.budget or total
         shares = {name: limit for name, limit in self.spec.budget.items() if isinstance(limit, Share)}
         stated = {name: limit for name, limit in self.spec.budget.items() if not isinstance(limit, Share)}
         of_nodes = {name: total.get(name, 0) for name in shares}
-        self.size = Resources(stated | (of_nodes if self.grows else {k: shares[k].of(n) for k, n in of_nodes.items()}))
+        self.size = Resources(stated | (of_nodes if is_elastic else {k: shares[k].of(n) for k, n in of_nodes.items()}))
         """The total that teams' percentages refer to. It is the budget, except where the autoscaler sets the limit."""
-        self.budget = Resources(self.size | dict.fromkeys(shares, _NO_LIMIT)) if self.grows else self.size
+        self.budget = Resources(self.size | dict.fromkeys(shares, _NO_LIMIT)) if is_elastic else self.size
         self.has_shares = bool(shares)
-        self._too_large_for_new_nodes = queue.status.placements_that_fit_no_node
+        self._too_large_for_new_nodes = queue.status.pods_that_fit_no_node
         self.problem = self._problem(snapshot, queue)
         self._fleets: dict[str, Fleet] = {}
         self._rules = site.rules if site else {}
@@ -137,10 +140,13 @@ class QueueScope:
             )
         return self._fleets[key]
 
-    def largest_pod(self, fleet: Fleet) -> dict[str, int]:
-        """The most CPU and memory that the budget and one of these nodes could ever give a Pod. Empty with no node."""
-        # A new node may be larger than any that exists, unless the autoscaler has said that none is large enough.
-        is_bounded = self.tests_nodes and (not self.grows or fleet.placement in self._too_large_for_new_nodes)
+    def largest_pod(self, fleet: Fleet, wanted: Resources) -> dict[str, int]:
+        """The most CPU and memory that the budget and one of these nodes could ever give a Pod. Empty with no node.
+
+        A new node may be larger than any that exists, unless the autoscaler has said that none could hold `wanted`.
+        """
+        refused = (request for placement, request in self._too_large_for_new_nodes if placement == fleet.placement)
+        is_bounded = self.tests_nodes and (not self.grows or any(fits(request, wanted) for request in refused))
         largest = fleet.largest if is_bounded else self.budget
         return {name: min(largest.get(name, 0), self.budget[name]) for name in (CPU, MEMORY) if largest}
 

@@ -25,11 +25,14 @@ class Size:
 
 
 def largest_size(
-    scope: QueueScope, rules: PodRules, team: TeamTerms, template: Template | None, fleet: Fleet
+    scope: QueueScope, rules: PodRules, team: TeamTerms, template: Template | None, fleet: Fleet, wanted: Resources
 ) -> dict[str, int]:
-    """Returns the most CPU and memory that the job's container could ever get. Unlimited resources are left out."""
+    """Returns the most CPU and memory that the job's container could ever get. Unlimited resources are left out.
+
+    `wanted` is what the container would request if nothing limited it.
+    """
     of_pod = [
-        scope.largest_pod(fleet),
+        scope.largest_pod(fleet, rules.additions.claim(wanted, template)),
         team.fixed_limit,
         rules.size_range.pod_max,
         *(each.hard for each in rules.quotas),
@@ -54,18 +57,20 @@ def size_of(
     runner: bool = False,
 ) -> Size:
     defaults = scope.spec.defaults.resources
-    largest = largest_size(scope, rules, team, template, fleet) if past or grown_memory else NOTHING
+    least = rules.size_range.container_min
+    learned = {name: max(n, least.get(name, 0)) for name in (CPU, MEMORY) if past and (n := past.learned(name))}
+    wanted = Resources({**defaults, **learned, **profile, **stated}).at_least(Resources({MEMORY: grown_memory or 0}))
+    largest = largest_size(scope, rules, team, template, fleet, wanted) if past or grown_memory else NOTHING
 
     def capped(name: str, amount: int) -> int:
         return min(amount, largest.get(name) or amount)
 
     sized = {name: (amount, "Queue") for name, amount in defaults.items()}
-    for name in (CPU, MEMORY):
-        if past and (learned := past.learned(name)):
-            sized[name] = capped(name, max(learned, rules.size_range.container_min.get(name, 0))), "Learned"
+    sized |= {name: (capped(name, amount), "Learned") for name, amount in learned.items()}
     sized |= {name: (amount, "Profile") for name, amount in profile.items()}
     if runner:
-        most_cpu = _less(scope.largest_pod(fleet), rules.additions.beside(template)).get(CPU, 0)
+        of_pod = scope.largest_pod(fleet, rules.additions.claim(wanted, template))
+        most_cpu = _less(of_pod, rules.additions.beside(template)).get(CPU, 0)
         if 0 < most_cpu < sized[CPU][0]:
             sized[CPU] = most_cpu, sized[CPU][1]
     sized |= {name: (amount, "Job") for name, amount in stated.items()}

@@ -30,7 +30,13 @@ def is_newer(other: Job, job: Job) -> bool:
 
 def cancel_if_superseded(view: View, job: Job) -> Decisions:
     """Cancels the job if a newer run has a job in the same `supersede` group."""
-    if job.spec.supersede_group and run_groups.is_supersedable(job):
-        newest = view.last(run_groups.rivals(job))
-        if newest and is_newer(newest, job):
-            yield withdraw(view, job, run_endings.superseded(newest), rests_on=[newest.key])
+    if not (job.spec.supersede and job.spec.supersede_group and run_groups.is_supersedable(job)):
+        return
+    newest, admission = view.last(run_groups.rivals(job)), job.status.admission
+    if not (newest and is_newer(newest, job)):
+        return
+    if job.spec.supersede.running or not (admission and job.status.awaits_a_node):
+        yield withdraw(view, job, run_endings.superseded(newest), rests_on=[newest.key])
+    elif not admission.taken_back:
+        # The job is cancelled once it is queued again. If its Pod is bound first, it has started, and must run on.
+        yield Commit(job.with_status(admission=admission.but(taken_back=True)), rests_on=[newest.key])

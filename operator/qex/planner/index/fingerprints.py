@@ -54,7 +54,7 @@ def _of_the_few(snapshot: Snapshot) -> Fingerprint:
     capacity, unreadable = found[topics.CAPACITY], snapshot.unreadable
     for queue in snapshot.queues.values():
         found[topics.queue(queue.name)].append(version := (queue.uid, queue.spec, unreadable.get(queue.uid)))
-        capacity.append((version, queue.status.backend, queue.status.placements_that_fit_no_node))
+        capacity.append((version, queue.status.backend, queue.status.pods_that_fit_no_node))
     found[topics.TEAM_LABELS] += snapshot.team_labels()
     for target in snapshot.targets.values():
         acknowledged = target.metadata.annotations

@@ -94,7 +94,8 @@ def supersedable(job: Job) -> Topic:
 
 def is_supersedable(job: Job) -> bool:
     supersede, phase = job.spec.supersede, job.status.phase
-    may_stop = supersede is not None and (phase in WAITING or (supersede.running and phase not in FINAL))
+    waits = phase in WAITING or job.status.awaits_a_node
+    may_stop = supersede is not None and (waits or (supersede.running and phase not in FINAL))
     return may_stop and not (job.is_withdrawn or job.goes_back_by_force)
 
 
@@ -171,7 +172,7 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
             yield had_their_turn(job)
         if status.phase not in FINAL or not stored:
             yield in_order(job)
-            if status.admission or status.matrix:
+            if status.attempts or status.matrix:
                 yield having_their_turn(job)
     if status.run and spec.supersede_group:
         yield rivals(job)

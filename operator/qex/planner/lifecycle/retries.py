@@ -4,7 +4,7 @@ from typing import Any
 
 from qex.api.job import Job
 from qex.api.job_status import Admission, Delay, Retries
-from qex.api.quantities import MEMORY, readable
+from qex.api.quantities import MEMORY, Resources, readable
 from qex.api.reasons import Phase, Reason
 from qex.api.text import clause
 from qex.planner.capacity import sizing
@@ -106,12 +106,13 @@ def give_up_locks(view: View) -> Decisions:
             yield Commit(job, Event(job, "LocksReleased", message, warning=True))
 
 
-def _most_memory(view: View, request: Request | None, otherwise: int) -> int:
+def _most_memory(view: View, request: Request | None, wanted: int) -> int:
     if request is None:
-        return otherwise
+        return wanted
     rules = view.snapshot.sites[request.scope.backend].rules_of(request.namespace)
-    largest = sizing.largest_size(request.scope, rules, request.team, request.template, request.pods[0].fleet)
-    return largest.get(MEMORY, otherwise)
+    grown = Resources(request.size.request | {MEMORY: wanted})
+    largest = sizing.largest_size(request.scope, rules, request.team, request.template, request.pods[0].fleet, grown)
+    return largest.get(MEMORY, wanted)
 
 
 def _delay(earlier_tries: int) -> float:

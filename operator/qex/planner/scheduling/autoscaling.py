@@ -41,6 +41,13 @@ class PendingPod:
     def key(self) -> Key:
         return self.held.key
 
+    @property
+    def is_outdated(self) -> bool:
+        """True if the job's size has changed since the Pod was created, so that a refusal says nothing about it."""
+        job = self.held.job
+        admission = job.status.admission if job and not job.spec.external else None
+        return admission is not None and admission.request != self.request.size.request
+
     def awaits_an_answer(self, now: float) -> bool:
         return self.answer is None and now < self.asked_at + ANSWER_WITHIN
 
@@ -145,10 +152,10 @@ class Growth:
                 # A gated Pod stays Pending after a refusal, so it can get a node without having asked again.
                 since = answer.at if pod.request.is_gated_pod and not refused else pod.asked_at
                 self._refusals.lift(pod.pods.demand, since)
-        fresh = [answer for pod, answer in refused if used.get(pod.key) != answer.at]
+        fresh = [(pod, answer) for pod, answer in refused if used.get(pod.key) != answer.at]
         self.answers_used |= {pod.key: answer.at for pod, answer in refused}
-        if fresh:
-            latest, asked_at = max(fresh, key=lambda each: each.at), max(pod.asked_at for pod in alike)
+        if current := [answer for pod, answer in fresh if not pod.is_outdated]:
+            latest, asked_at = max(current, key=lambda each: each.at), max(pod.asked_at for pod in alike)
             self._refusals.add(
                 alike[0].pods.demand, latest, asked_at, is_gated=any(it.request.is_gated_pod for it in alike)
             )

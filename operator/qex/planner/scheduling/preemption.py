@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from qex.api.job import Job
-from qex.planner.capacity import fitting, limits, teams
+from qex.planner.capacity import fitting, growth, limits, teams
 from qex.planner.capacity.fitting import Fit
 from qex.planner.capacity.ledger import Allocation, Ledger
 from qex.planner.capacity.request import Request
@@ -102,19 +102,26 @@ def of_idle_runners(ledger: Ledger, request: Request, now: float) -> Choice | No
     own = request.namespace, request.profile and request.profile.name
     idle = [runner for runner in ledger.idle if not (runner.promised or runner.phantom)]
     idle.sort(key=lambda each: (not each.leaving, (each.namespace, each.profile) != own, -(each.slot or 0), each.key))
-    return fewest(ledger, request, idle, now)
+    if (found := fewest(ledger, request, idle, now)) or not growth.may_ask(ledger, request):
+        return found
+    # The job needs a new node in any case, but the runners may hold the budget, team limit or slot that it needs too.
+    is_held_back = limits.reached(ledger, request) or fitting.budget_wait(ledger, request, now)
+    return fewest(ledger, request, idle, now, on_a_new_node=True) if is_held_back else None
 
 
-def fewest(ledger: Ledger, request: Request, candidates: Sequence[Allocation], now: float) -> Choice | None:
+def fewest(
+    ledger: Ledger, request: Request, candidates: Sequence[Allocation], now: float, *, on_a_new_node: bool = False
+) -> Choice | None:
     """Returns a minimal set of candidates that frees enough capacity, and the resulting fit.
 
     Earlier ones are preferred.
     """
+    find = fitting.fit_or_ask if on_a_new_node else fitting.fit
 
     def fit() -> Fit | None:
-        return None if limits.reached(ledger, request) else fitting.fit(ledger, request, now)
+        return None if limits.reached(ledger, request) else find(ledger, request, now)
 
-    if not candidates or request.hopeless:
+    if not candidates or (request.hopeless and not on_a_new_node):
         return None
     with ledger.trial(without=candidates):
         if fit() is None:

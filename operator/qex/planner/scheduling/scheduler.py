@@ -199,9 +199,10 @@ class Scheduler:
             return self._ask_for_a_node(job, request, refusal, backfill)
         if made:
             fit, making_way = made
-            if isinstance(verdict, Shortage):
-                self.schedule.short_of_capacity[request] = verdict
-                self._awaiting_capacity.append((job.key, request, verdict))
+            if not isinstance(verdict, Wait):  # without this record, a new warm runner could take what is being freed
+                shortage = verdict if isinstance(verdict, Shortage) else Shortage(making_way, helpable=True)
+                self.schedule.short_of_capacity[request] = shortage
+                self._awaiting_capacity.append((job.key, request, shortage))
             return self._promise(request, fit, verdict if isinstance(verdict, Wait) else making_way)
         if isinstance(verdict, TeamLimit) and not limits.can_never_fit_its_team(ledger, request):
             self._at_limit[request.scope.name, request.team.name] = job, verdict
@@ -271,9 +272,8 @@ class Scheduler:
 
     def _make_way(self, job: Job, request: Request, front: Front, *, preempting: bool) -> tuple[Fit, MakingWay] | None:
         ledger, now = self._ledger, self._view.now
-        found = (
-            preemption.of_idle_runners(ledger, request, now) if ledger.idle and not front.objection(request) else None
-        )
+        may_evict = ledger.idle and not (front.objection(request) or self._behind_a_job_that_asks_again(request))
+        found = preemption.of_idle_runners(ledger, request, now) if may_evict else None
         # Do not preempt behind a protected job, which might get the victim's capacity.
         if preempting and found is None and front.protected is None and ledger.queues[request.scope.name].preemptible:
             found = preemption.choose(ledger, job, request, now)
