@@ -149,6 +149,26 @@ def test_a_batch_job_and_a_gated_pod_get_their_nodes(cluster, space, cloud, grou
     eventually(lambda: statuses("phase") == ["Succeeded"] * 2)
 
 
+def test_a_batch_job_and_a_gated_pod_expire_while_their_nodes_are_coming(space, group):
+    group.most, group.boot = 2, 3600
+    terms = {"pod": external.pod_spec("2"), "annotations": {"max-queue-time": "3s"}}
+    external.make(space, external.batch_job("batch", space.queue_name, **terms))
+    external.make(space, external.gated_pod("gated", space.queue_name, **terms))
+    for name in ("batch", "gated"):
+        space.wait(name, phase="Expired")
+
+
+def test_a_pod_group_that_the_existing_nodes_can_hold_is_not_released_in_part(cluster, space, nodes, group):
+    submit(space, "first")
+    space.wait("first", phase="Running")
+    members = (external.member("pair", it, 2, space.queue_name, pod=external.pod_spec("1")) for it in range(2))
+    external.make(space, *members)
+    assert "admission" not in space.wait("pair", phase="Queued", reason="Capacity")
+    eventually(lambda: all_reasons_are_true(cluster))
+    finish(space, nodes, "first")
+    space.wait("pair", phase="Succeeded")
+
+
 def test_at_the_limit_a_batch_job_is_suspended_again_and_runs_once_in_its_turn(space, nodes, group):
     submit(space, "first", resources={"cpu": 2})
     space.wait("first", phase="Running")

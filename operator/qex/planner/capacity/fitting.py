@@ -52,6 +52,10 @@ def fit_or_ask(ledger: Ledger, request: Request, now: float) -> Fit | None:
 def judge(ledger: Ledger, request: Request, now: float) -> Fit | Shortage:
     if not request.could_use_a_new_node:
         return _judge_without_growth(ledger, request, now)
+    if request.is_gated_group:
+        verdict = _judge_without_growth(ledger, request, now)
+        if isinstance(verdict, Fit) or verdict.helpable:  # waiting for existing nodes is the safer way
+            return verdict
     refusal, wait = growth.refusal_of(ledger, request), budget_wait(ledger, request, now)
     if refusal is None:
         if wait and _fits_once_own_work_ends(ledger, request, has_budget=False, on_new_nodes=True):

@@ -29,4 +29,5 @@ def refusal_of(ledger: Ledger, request: Request) -> NodeRefusal | None:
 
 
 def may_ask(ledger: Ledger, request: Request) -> bool:
-    return request.could_use_a_new_node and refusal_of(ledger, request) is None
+    prefers_existing_nodes = request.is_gated_group and not request.hopeless
+    return request.could_use_a_new_node and not prefers_existing_nodes and refusal_of(ledger, request) is None

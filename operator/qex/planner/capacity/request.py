@@ -87,6 +87,11 @@ class Request:
     def pod_count(self) -> int:
         return sum(each.count for each in self.pods)
 
+    @property
+    def is_gated_group(self) -> bool:
+        """True for gated Pods that must start together. They fail if the autoscaler finds nodes for only some."""
+        return self.is_gated_pod and self.pod_count > 1
+
     @cached_property
     def quota_claim(self) -> Resources:
         return Resources(self.claim | {PODS: self.pod_count}) if self.to_create is None else self.to_create

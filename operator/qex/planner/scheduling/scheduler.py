@@ -193,7 +193,8 @@ class Scheduler:
             wait = objection or self._evicted_again(request) or self._behind_a_job_that_asks_again(request)
             return Held(wait, in_line=True) if wait else self._start(job, request, verdict, backfill)
         # Stopping idle runners is quicker than a new node, and a new node loses no work as preempting does.
-        refusal = self._due_refusal(job, request) if isinstance(verdict, Shortage) else None
+        may_ask_again = isinstance(verdict, Shortage) and not (request.is_gated_group and verdict.helpable)
+        refusal = self._due_refusal(job, request) if may_ask_again else None
         made = self._make_way(job, request, front, preempting=not (refusal or isinstance(verdict, Fit)))
         if not made and (refusal or isinstance(verdict, Fit)):
             return self._ask_for_a_node(job, request, refusal, backfill)
@@ -241,6 +242,8 @@ class Scheduler:
             return Held(ManyAskForNodes(queue, _MOST_ASKING), in_line=True)
         if not backfill and (objection := self.schedule.fronts[queue].objection(request, asks_for_a_node=True)):
             return Held(objection, in_line=True)
+        if wait := self._evicted_again(request):  # a Pending Pod would be bound to the node that is being freed
+            return Held(wait, in_line=True)
         gated = self._gated.get(queue) if request.is_gated_pod else None
         if gated and (asking := gated.job_to_wait_for(request)):
             return Held(BehindNodeRequest(queue, asking, request.namespace), in_line=True)

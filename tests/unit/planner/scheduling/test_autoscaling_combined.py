@@ -9,6 +9,7 @@ from qex.api.reasons import FINAL
 from qex.planner.inputs.workloads import Cause, Role
 from support.planning.builders import machine
 from support.planning.cloud import SCAN, CloudWorld, Group
+from support.planning.github import SOURCE
 
 
 def with_an_idle_runner(*groups, slots=None, **queue):
@@ -23,6 +24,19 @@ def test_the_capacity_of_an_evicted_runner_goes_to_the_job_and_not_to_a_new_runn
     world.start("busy", cpu=3)
     world.submit("a")
     assert world.shown("a") == "Running"
+
+
+def test_a_github_runner_that_was_evicted_is_not_started_again_on_the_freed_node():
+    world = CloudWorld(Group("build", most=3), machines=[machine("fixed", 4)])
+    world.profile("large", cpu=4)
+    world.pool("large", github=SOURCE, warm=0)
+    world.github.queue(1, "self-hosted", "large")
+    world.poll()
+    world.submit("urgent", cpu=4, priority=5)
+    for _ in range(6):
+        world.poll()
+        world.wait(1)
+    assert (world.shown("urgent"), len(world.backend.launches)) == ("Running", 3)
 
 
 def test_no_runner_is_evicted_for_a_job_that_must_wait_while_the_head_asks_again():

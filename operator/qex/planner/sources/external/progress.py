@@ -58,6 +58,12 @@ def follow(
         yield set_reason(view, job, Reason.ADMITTED, wording.unqueued(workload))
     elif admission.at + timing.SLOW_START <= view.now or job.status.reason is not Reason.ADMITTED:
         yield set_reason(view, job, Reason.ADMITTED, wording.starting(workload))
+    status = view.latest(job).status
+    if status.awaits_a_node and status.reason and not (known.unqueued or any(pod.machine for pod in workload.pods)):
+        yield WakeAt(expiry.deadline(view, job, request))
+        if expiry.outcome(view, job, request, VerbatimWait(status.reason, status.message)):
+            yield Commit(view.latest(job).with_status(admission=admission.but(expiring=True)))
+            return
     if since is None:
         return
 
