@@ -14,7 +14,7 @@ from qex.api.quantities import Resources
 from qex.api.reasons import Reason
 from qex.api.text import clause, one_line
 from qex.autoscalers.optional import OptionalCache
-from qex.autoscalers.reader import LONGEST_NAME, MOST_WORDS, SETTLES_WITHIN, Statement, misfit
+from qex.autoscalers.reader import LONGEST_NAME, MOST_WORDS, SETTLES_WITHIN, Statement, refusal
 from qex.kube.client import CONFIG_MAPS, EVENTS, Kube, Raw
 from qex.planner.inputs.autoscaling import Autoscaling
 
@@ -98,10 +98,8 @@ def _statement(event: Raw) -> Statement:
         case "TriggeredScaleUp":
             return Statement.of(event, Reason.NODE_COMING, tuple(map(_short, _GROWN.findall(message))))
         # The message gives one cause for each group. The Pod is not tested against a group that cannot grow.
-        case "NotTriggerScaleUp" if _FAILED.search(message):
-            return Statement.of(event, Reason.SCALE_UP_FAILED)
         case "NotTriggerScaleUp":
-            return Statement.of(event, Reason.NODE_LIMIT if _AT_THE_LIMIT.search(message) else misfit(message))
+            return Statement.of(event, refusal(message, failed=_FAILED, at_the_limit=_AT_THE_LIMIT))
         case "FailedScaleUp":  # only GKE's autoscaler sends this
             return Statement.of(event, Reason.SCALE_UP_FAILED)
     return Statement.of(event, None)

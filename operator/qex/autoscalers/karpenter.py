@@ -14,7 +14,7 @@ from qex.api.quantities import CPU, MEMORY, NOTHING, Resources
 from qex.api.reasons import Reason
 from qex.api.text import one_line
 from qex.autoscalers.optional import OptionalCache
-from qex.autoscalers.reader import LONGEST_NAME, MOST_WORDS, SETTLES_WITHIN, Statement, misfit
+from qex.autoscalers.reader import LONGEST_NAME, MOST_WORDS, SETTLES_WITHIN, Statement, refusal
 from qex.kube.client import EVENTS, ApiError, Endpoint, Kube, Raw
 from qex.planner.inputs.autoscaling import Autoscaling
 
@@ -141,10 +141,8 @@ def _statement(event: Raw) -> Statement:
         case "Pod", "Nominated":
             claim = found[1][:LONGEST_NAME] if (found := _NOMINEE.search(message)) else ""
             return Statement.of(event, Reason.NODE_COMING, _pool_of(claim), claim)
-        case "Pod", "FailedScheduling" if _OUT_OF_STOCK.search(message):
-            return Statement.of(event, Reason.SCALE_UP_FAILED)
         case "Pod", "FailedScheduling":
-            return Statement.of(event, Reason.NODE_LIMIT if _AT_THE_LIMIT.search(message) else misfit(message))
+            return Statement.of(event, refusal(message, failed=_OUT_OF_STOCK, at_the_limit=_AT_THE_LIMIT))
         case "Pod", "InsufficientCapacityError":
             return Statement.of(event, Reason.SCALE_UP_FAILED)
         # Events about what has no namespace are stored in `default`.

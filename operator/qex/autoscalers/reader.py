@@ -21,12 +21,17 @@ _FRESH = 30
 _OF_ONE_POD = re.compile(r"volume|pod (anti-)?affinity|topology (spread )?constraint|free ports", re.IGNORECASE)
 
 
-def misfit(message: str) -> Reason | None:
-    """Returns the answer in a message that says that no new node would help a Pod.
+def refusal(message: str, *, failed: re.Pattern[str], at_the_limit: re.Pattern[str]) -> Reason | None:
+    """Returns the answer in a message that says why no node is added for a Pod.
 
-    A cause such as a missing volume is no answer. It would hold back every job with that Pod's size and placement.
+    If any of its causes concerns only that Pod, such as a volume in another zone, it is no answer. A refusal would hold
+    back every job with that Pod's size and placement.
     """
-    return None if _OF_ONE_POD.search(message) else Reason.NO_NODE_FITS
+    if _OF_ONE_POD.search(message):
+        return None
+    if failed.search(message):
+        return Reason.SCALE_UP_FAILED
+    return Reason.NODE_LIMIT if at_the_limit.search(message) else Reason.NO_NODE_FITS
 
 
 @dataclass(frozen=True, slots=True)

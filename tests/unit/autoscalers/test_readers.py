@@ -116,6 +116,7 @@ def test_each_refusal_of_karpenter_has_its_reason(scene, error, reason):
         'persistentvolumeclaim "data" not found',
         "pod has unbound immediate PersistentVolumeClaims",
         "node(s) didn't match pod anti-affinity rules",
+        "max node group size reached, 1 node(s) had volume node affinity conflict",
         "node(s) didn't match pod topology spread constraints",
     ],
 )

@@ -65,8 +65,8 @@ class Request:
     """The job runs in the first of these slots, and needs all of them free. If empty, any slot will do."""
     tied_to: str = ""
     """The nodes to which the job's workspace restricts it, as text."""
-    pinned: bool = False
-    """True if its workspace is in use on a node, so that no new node could take it."""
+    fleet_once_unpinned: Fleet | None = None
+    """Set while the job's workspace is in use on a node, which pins it there. These are its nodes after that."""
     is_gated_pod: bool = False
     """True if it cannot be taken back once it has been released."""
     to_create: Resources | None = None
@@ -130,7 +130,7 @@ class Request:
     @cached_property
     def could_use_a_new_node(self) -> bool:
         scope = self.scope
-        names_its_node = self.pinned or bool(self.template and self.template.shape.node_name)
+        names_its_node = self.fleet_once_unpinned or (self.template and self.template.shape.node_name)
         return scope.grows and not (scope.away or names_its_node or self._is_parked)
 
     @property

@@ -151,5 +151,6 @@ def _narrowed(request: Request, tie: _Tie) -> Request:
     fleet = Fleet(
         [*verdicts, *(each for each in pods.fleet.excluded if tie.allows(each[0]))], digest(pods.fleet.placement, tie)
     )
-    nodes = listed(sorted(fleet.machines), 3)
-    return replace(request, pods=(replace(pods, fleet=fleet),), tied_to=nodes, pinned=tie.node is not None)
+    nodes = listed(sorted(fleet.machines), 3) or "no such node exists now"
+    unpinned = _narrowed(request, replace(tie, node=None)).pods[0].fleet if tie.node else None
+    return replace(request, pods=(replace(pods, fleet=fleet),), tied_to=nodes, fleet_once_unpinned=unpinned)

@@ -16,8 +16,7 @@ from qex.planner.waits.runs import InOrder
 
 
 def awaits_its_turn(job: Job) -> bool:
-    """An admission that was taken back is no attempt, so such a job waits for its turn again."""
-    return bool(job.spec.own_in_order and job.status.run) and not job.status.attempts
+    return bool(job.spec.own_in_order and job.status.run) and not job.status.was_attempted
 
 
 def first_in_line(view: View, job: Job) -> Key | None:

@@ -94,7 +94,9 @@ def supersedable(job: Job) -> Topic:
 
 def is_supersedable(job: Job) -> bool:
     supersede, phase = job.spec.supersede, job.status.phase
-    waits = phase in WAITING or job.status.awaits_a_node
+    # Only the group's first job is reviewed, so one that is being taken back must make way for the next.
+    is_taken_back = job.status.admission is not None and job.status.admission.taken_back
+    waits = phase in WAITING or (job.status.awaits_a_node and not is_taken_back)
     may_stop = supersede is not None and (waits or (supersede.running and phase not in FINAL))
     return may_stop and not (job.is_withdrawn or job.goes_back_by_force)
 
@@ -172,7 +174,7 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
             yield had_their_turn(job)
         if status.phase not in FINAL or not stored:
             yield in_order(job)
-            if status.attempts or status.matrix:
+            if status.was_attempted or status.matrix:
                 yield having_their_turn(job)
     if status.run and spec.supersede_group:
         yield rivals(job)

@@ -17,7 +17,9 @@ from qex.planner.status import endings
 from qex.planner.status.jobs import finish, with_phase
 from qex.planner.steps import Commit, Decisions, WakeAt
 from qex.planner.view import View
+from qex.planner.waits import Wait
 from qex.planner.waits.capacity import BehindEndless
+from qex.planner.waits.nodes import NoNewNode
 from qex.planner.waits.size import BackendUnavailable
 
 _FIRST_DELAY = 2
@@ -49,7 +51,10 @@ def take_back(view: View, job: Job, workload: Workload | None, delay: tuple[Reas
         return requeue(view, job, "The runner disappeared before the job could start.", *then)
     reason, cause = delay[0], f"{clause(delay[1])}."
     held = Delay(until=view.now + _delay(used.start), reason=reason, cause=cause)
-    return requeue(view, job, cause, *then, delay=held, retries=used.but(start=used.start + 1))
+    fields: dict[str, Any] = {"delay": held, "retries": used.but(start=used.start + 1)}
+    if workload and workload.problem and workload.problem.reason is Reason.UNSCHEDULABLE:
+        fields["keeps_locks"] = False  # no node may ever take the job
+    return requeue(view, job, cause, *then, **fields)
 
 
 def after_disruption(view: View, job: Job, cause: str, at: float) -> Commit:
@@ -98,12 +103,16 @@ def give_up_locks(view: View) -> Decisions:
             continue
         if wait.reason is Reason.QUOTA and view.now < (due := (job.status.requeued_at or 0) + _QUOTA_LAG):
             yield WakeAt(due)
-        elif isinstance(wait, BehindEndless) or (
-            wait.reason in _AT_A_LIMIT and not isinstance(wait, BackendUnavailable)
-        ):
+        elif _may_never_end(wait):
             job = job.with_status(keeps_locks=False)
             message = f"The job releases its locks, because its next attempt cannot start: {wait.message}"
             yield Commit(job, Event(job, "LocksReleased", message, warning=True))
+
+
+def _may_never_end(wait: Wait) -> bool:
+    if isinstance(wait, NoNewNode) and not wait.fits_a_node:
+        return True
+    return isinstance(wait, BehindEndless) or (wait.reason in _AT_A_LIMIT and not isinstance(wait, BackendUnavailable))
 
 
 def _most_memory(view: View, request: Request | None, wanted: int) -> int:
@@ -111,8 +120,8 @@ def _most_memory(view: View, request: Request | None, wanted: int) -> int:
         return wanted
     rules = view.snapshot.sites[request.scope.backend].rules_of(request.namespace)
     grown = Resources(request.size.request | {MEMORY: wanted})
-    largest = sizing.largest_size(request.scope, rules, request.team, request.template, request.pods[0].fleet, grown)
-    return largest.get(MEMORY, wanted)
+    fleet = request.fleet_once_unpinned or request.pods[0].fleet
+    return sizing.largest_size(request.scope, rules, request.team, request.template, fleet, grown).get(MEMORY, wanted)
 
 
 def _delay(earlier_tries: int) -> float:

@@ -106,16 +106,65 @@ def test_a_newer_run_supersedes_a_job_whose_node_is_coming_unless_its_pod_is_bou
     assert world.shown("old") == outcome
 
 
-def test_a_job_that_was_taken_back_does_not_keep_its_turn_ahead_of_an_older_run():
+def test_the_rest_of_a_superseded_run_does_not_start_while_one_of_its_pods_is_taken_back():
+    world = CloudWorld(Group("build", most=2), machines=[machine("full", 1)])
+    world.start("busy", locks=["db"])
+    world.submit("asks", cpu=2, pipeline="first", supersede={"group": "main"})
+    world.submit("queued", locks=["db"], pipeline="first", supersede={"group": "main"})
+    world.run(SCAN)
+    world.submit("new", cpu=2, pipeline="second", supersede={"group": "main"})
+    world.end("busy")
+    world.run(SCAN)
+    assert world.shown("asks", "queued") == "Cancelled Cancelled"
+
+
+@pytest.mark.parametrize("more", [{}, {"dedupeKey": "same"}])
+def test_a_job_that_was_taken_back_does_not_keep_its_turn_ahead_of_an_older_run(more):
     world = CloudWorld(Group("build", most=0), machines=[machine("fixed", 1)])
     world.start("build", pipeline="first")
     world.wait(2)
-    world.submit("new", pipeline="second", inOrder="deploy")
+    world.submit("new", pipeline="second", inOrder="deploy", **more)
     world.run(SCAN)
-    world.submit("old", pipeline="first", inOrder="deploy")
+    world.submit("old", pipeline="first", inOrder="deploy", **more)
     world.finish("build")
     world.run(SCAN)
     assert world.shown("old", "new") == "Running InOrder"
+
+
+def reclaim(world, node):
+    del world.backend.machines[node]
+    for pod in list(world.backend.workloads.values()):
+        if pod.machine == node and not pod.ending:
+            world.end(pod.name, None, Cause.DISRUPTED)
+
+
+def test_a_retry_that_fits_no_node_gives_up_its_locks_though_another_job_does_the_asking():
+    world = CloudWorld(Group("spot", out_of_stock=True), machines=[machine("fixed", 1), machine("spot", 4)])
+    world.start("holder", cpu=4, locks=["db"])
+    world.submit("asks", cpu=4, priority=1)
+    world.run(2 * SCAN)
+    reclaim(world, "spot")
+    world.submit("small", locks=["db"])
+    world.run(SCAN)
+    assert world.shown("holder", "small") == "Lock Running"
+
+
+def test_a_retry_whose_pod_gets_no_answer_gives_up_its_locks_after_start_timeout():
+    world = CloudWorld(machines=[machine("fixed", 1), machine("spot", 4)], startTimeout=60)
+    world.start("holder", cpu=4, locks=["db"])
+    reclaim(world, "spot")
+    world.submit("small", locks=["db"])
+    assert (world["holder"].reason, world.shown("small")) == ("Unschedulable", "Lock")
+    world.wait(60)
+    assert world.shown("small") == "Running"
+
+
+def test_a_workspace_does_not_limit_a_retry_to_the_memory_of_its_last_node():
+    nodes = [machine("small", 4, memory="8Gi"), machine("spare", 4, memory="64Gi")]
+    world = CloudWorld(machines=nodes, elastic=False)
+    world.start("a", memory="8Gi", pipeline="run", workspace={})
+    world.finish("a", 137, Cause.OUT_OF_MEMORY)
+    assert world["a"].attempts == 2
 
 
 def test_a_request_for_a_node_counts_as_the_queues_last_start_only_when_the_job_starts():
