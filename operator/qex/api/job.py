@@ -365,6 +365,14 @@ class Job(Resource):
         return self.status.queue or self.spec.queue
 
     @property
+    def has_taken_its_turn(self) -> bool:
+        """For `inOrder`: True if the command runs or may have run, so that no older run may go first.
+
+        A job whose admission was taken back waits for its turn again, unless duplicates may be waiting for its result.
+        """
+        return self.status.attempts > 0 or bool(self.status.admission and self.spec.own_dedupe_key)
+
+    @property
     def current_message(self) -> str | None:
         """The status message, or None if the spec has been edited since the message was written."""
         return self.status.message if self.status.observed_generation == self.metadata.generation else None

@@ -270,11 +270,6 @@ class JobStatus(Record):
     """The Queue's `onStop` webhook has not been called for this job yet."""
 
     @property
-    def was_attempted(self) -> bool:
-        """True if the command runs or may have run. An admission that was taken back does not count."""
-        return self.attempts > 0
-
-    @property
     def awaits_a_node(self) -> bool:
         """True if the job is admitted, but still waits, because its Pod has no node."""
         return self.phase is Phase.STARTING and self.reason in WITHOUT_A_NODE

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from qex.api.base import Key, Resource
 from qex.api.job import Job
+from qex.api.reasons import FINAL
 from qex.controller.writes.commits import BindingUpdate
 from qex.controller.writes.events import Events
 from qex.controller.writes.finalizers import set_finalizer
@@ -129,7 +130,8 @@ def _describe(resource: Resource) -> str:
 def _causes_first(updates: Mapping[Key, Update]) -> list[Update]:
     """Sort updates after those that they depend on.
 
-    An update waits only for earlier ones, so a cycle cannot deadlock.
+    An update waits only for earlier ones, so a cycle cannot deadlock. In a cycle the endings go first, because a job
+    must not start because of an ending that is then lost.
     """
     if not any(update.rests_on for update in updates.values()):
         return list(updates.values())
@@ -140,4 +142,5 @@ def _causes_first(updates: Mapping[Key, Update]) -> list[Update]:
     while ready := sorter.get_ready():
         order += ready
         sorter.done(*ready)
-    return [updates[key] for key in dict.fromkeys([*order, *updates]) if key in updates]
+    order += sorted(updates, key=lambda key: updates[key].job.status.phase not in FINAL)
+    return [updates[key] for key in dict.fromkeys(order) if key in updates]

@@ -45,7 +45,7 @@ def _awaited(view: View, job: Job | None) -> Iterator[Key]:
         if job.spec.in_order_of_its_jobs and job.status.matrix.made and view.is_stored(job.key):
             live = view.index.members(run_groups.live_combinations(job.key, job.status.matrix.token))
             yield from (place[2] for place in live)
-    elif job and job.status.phase in WAITING and not job.status.was_attempted:
+    elif job and job.status.phase in WAITING and not job.has_taken_its_turn:
         for link in (*job.status.dependencies, job.status.duplicate_of):
             if link and link.phase is None and view.linked(job, link):
                 yield job.namespace, link.name

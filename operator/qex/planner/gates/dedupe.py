@@ -16,7 +16,7 @@ from qex.planner.waits.jobs import Duplicate
 
 
 def gate(view: View, job: Job) -> Decisions:
-    if not job.spec.own_dedupe_key or job.status.was_attempted:
+    if not job.spec.own_dedupe_key or job.status.admission:
         return
     original = view.linked(job, job.status.duplicate_of) if job.status.duplicate_of else None
     if original is None or not _can_serve(view, original, job):
@@ -78,7 +78,7 @@ def _live_original(view: View, job: Job) -> Job | None:
 
 def _is_under_way(view: View, other: Job, job: Job) -> bool:
     """True if `other` has met its own preconditions, so it cannot be waiting for this job or for a person."""
-    if other.status.was_attempted or other.status.phase not in WAITING:
+    if other.status.admission or other.status.phase not in WAITING:
         return True
     is_behind_this_job = job.spec.own_in_order is not None and other.spec.own_in_order == job.spec.own_in_order
     entry = view.index.entries[other.key]

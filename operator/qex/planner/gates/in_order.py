@@ -16,7 +16,7 @@ from qex.planner.waits.runs import InOrder
 
 
 def awaits_its_turn(job: Job) -> bool:
-    return bool(job.spec.own_in_order and job.status.run) and not job.status.was_attempted
+    return bool(job.spec.own_in_order and job.status.run) and not job.has_taken_its_turn
 
 
 def first_in_line(view: View, job: Job) -> Key | None:

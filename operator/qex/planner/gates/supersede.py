@@ -37,6 +37,6 @@ def cancel_if_superseded(view: View, job: Job) -> Decisions:
         return
     if job.spec.supersede.running or not (admission and job.status.awaits_a_node):
         yield withdraw(view, job, run_endings.superseded(newest), rests_on=[newest.key])
-    else:
+    elif (pod := view.workload_of(job)) and pod.machine is None:
         # The job is cancelled once it is queued again. If its Pod is bound first, it has started, and must run on.
         yield Commit(job.with_status(admission=admission.but(taken_back=True)), rests_on=[newest.key])

@@ -174,7 +174,7 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
             yield had_their_turn(job)
         if status.phase not in FINAL or not stored:
             yield in_order(job)
-            if status.was_attempted or status.matrix:
+            if job.has_taken_its_turn or status.matrix:
                 yield having_their_turn(job)
     if status.run and spec.supersede_group:
         yield rivals(job)

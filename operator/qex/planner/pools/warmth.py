@@ -120,6 +120,9 @@ def _start_one(
     find = fitting.fit if ledger.queues[request.scope.name].node_refusals else fitting.fit_or_ask
     if limits.reached(ledger, request) or (fit := find(ledger, request, view.now)) is None:
         return False
+    # A runner's Pod is created before that of a job which has just been admitted, and could be bound to the job's node.
+    if fit.asks_for_a_node and any(not each.idle for unborn in ledger.unborn.values() for each in unborn):
+        return False
     if any(fitting.would_deprive(ledger, kept, shortage, request) for kept, shortage in blocked.items()):
         return False
     allocation = Allocation.of(request, fit.packing, limits.free_slot(ledger, request))

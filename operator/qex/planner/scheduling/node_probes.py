@@ -57,9 +57,9 @@ def ask_for_the_head(view: View, front: Front, asked: Iterable[NodeDemand]) -> D
 
 
 def ask(view: View, job: Job, request: Request) -> Decisions:
-    """Creates a probe Pod, unless the Queue has one already."""
+    """Creates a probe Pod, unless the Queue has one already, or has got one in this pass."""
     scope, pods, probes = request.scope, request.pods[0], view.carry.node_probes
-    if pod_of(view, probes.get(scope.name)):
+    if pod_of(view, last := probes.get(scope.name)) or (last and last.at == view.now):
         return
     probe = NodeProbe(f"qex-node-probe-{job.uid[:8]}-{int(view.now * 1000):x}", job.uid, pods.demand, view.now)
     yield Remember(node_probes={**probes, scope.name: probe})

@@ -97,10 +97,14 @@ def stop(view: View, held: Allocation, victim: Job, by: Job) -> Decisions:
         yield Commit(victim, Event(victim, "Preempted", message, warning=True))
 
 
+def evictable_runners(ledger: Ledger) -> list[Allocation]:
+    return [runner for runner in ledger.idle if not (runner.promised or runner.phantom)]
+
+
 def of_idle_runners(ledger: Ledger, request: Request, now: float) -> Choice | None:
     """Chooses idle runners to stop. It prefers those already stopping, and then those of the job's own Profile."""
     own = request.namespace, request.profile and request.profile.name
-    idle = [runner for runner in ledger.idle if not (runner.promised or runner.phantom)]
+    idle = evictable_runners(ledger)
     idle.sort(key=lambda each: (not each.leaving, (each.namespace, each.profile) != own, -(each.slot or 0), each.key))
     if (found := fewest(ledger, request, idle, now)) or not growth.may_ask(ledger, request):
         return found

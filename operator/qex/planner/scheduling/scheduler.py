@@ -22,7 +22,7 @@ from qex.planner.sources.interface import Turn
 from qex.planner.view import View
 from qex.planner.waits import Wait, first_of
 from qex.planner.waits.capacity import BehindEndless, BehindStart, MakingWay, TeamLimit
-from qex.planner.waits.nodes import BehindNodeRequest, ManyAskForNodes, RunnersNodeComing
+from qex.planner.waits.nodes import BehindNodeRequest, ManyAskForNodes, NoNewNode, RunnersNodeComing
 from qex.planner.waits.pools import RunnerStarting
 from qex.planner.waits.runs import WorkspaceUnplaced
 
@@ -205,6 +205,8 @@ class Scheduler:
                 self.schedule.short_of_capacity[request] = shortage
                 self._awaiting_capacity.append((job.key, request, shortage))
             return self._promise(request, fit, verdict if isinstance(verdict, Wait) else making_way)
+        if isinstance(verdict, Wait) and (cause := self._wait_apart_from_idle_runners(request)):
+            return Held(cause)
         if isinstance(verdict, TeamLimit) and not limits.can_never_fit_its_team(ledger, request):
             self._at_limit[request.scope.name, request.team.name] = job, verdict
             ledger.version += 1
@@ -216,6 +218,15 @@ class Scheduler:
         if not (request.hopeless or isinstance(verdict.wait, BehindEndless)):
             self.schedule.short_of_capacity[request] = verdict
         return Held(verdict.wait, in_line=verdict.helpable)
+
+    def _wait_apart_from_idle_runners(self, request: Request) -> Wait | None:
+        """For a job that was refused a node: what it really waits for, if only idle runners keep it at a limit."""
+        ledger = self._ledger
+        if not (ledger.idle and growth.refusal_of(ledger, request)):
+            return None
+        with ledger.trial(without=preemption.evictable_runners(ledger)):
+            verdict = limits.reached(ledger, request) or fitting.judge(ledger, request, self._view.now)
+        return verdict.wait if isinstance(verdict, Shortage) and isinstance(verdict.wait, NoNewNode) else None
 
     def _due_refusal(self, job: Job, request: Request) -> NodeRefusal | None:
         """Returns the refusal that holds the job back, if it is time to ask again and the budget has capacity."""

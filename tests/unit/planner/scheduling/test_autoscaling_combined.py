@@ -63,6 +63,28 @@ def test_an_idle_runner_gives_up_the_budget_slot_or_team_limit_to_a_job_that_nee
     assert world.shown("big") == "Running"
 
 
+@pytest.mark.parametrize("limit", [{"slots": 1}, {"fairShare": {"teams": [{"name": "ci", "limit": {"cpu": 8}}]}}])
+def test_a_refused_job_names_the_refusal_and_not_a_limit_that_only_an_idle_runner_holds(limit):
+    world = with_an_idle_runner(Group("big", cpu=16, out_of_stock=True), **limit)
+    world.settle()
+    world.submit("big", cpu=8, profile="small")
+    world.run(100)
+    assert (world.shown("big"), len(world.runners())) == ("ScaleUpFailed", 1)
+    world.groups[0].out_of_stock = False
+    world.run(200)
+    assert world.shown("big") == "Running"
+
+
+def test_no_warm_runner_asks_for_a_node_while_the_pod_of_an_admitted_job_has_yet_to_be_created():
+    world = CloudWorld(Group("build", most=9), machines=[machine("fixed", 4)])
+    world.profile("small")
+    world.submit("a", cpu=4)
+    world.pool("small", warm=1)
+    while not (launches := world.backend.launches):
+        world.step()
+    assert [each.tag.role for each in launches.values()] == [Role.JOB]
+
+
 def test_a_request_that_fits_no_node_does_not_limit_another_jobs_retry_with_more_memory():
     world = CloudWorld(Group("big", cpu=8), machines=[machine("fixed", 4, memory="8Gi")])
     world.start("a", memory="8Gi")
@@ -118,17 +140,28 @@ def test_the_rest_of_a_superseded_run_does_not_start_while_one_of_its_pods_is_ta
     assert world.shown("asks", "queued") == "Cancelled Cancelled"
 
 
-@pytest.mark.parametrize("more", [{}, {"dedupeKey": "same"}])
-def test_a_job_that_was_taken_back_does_not_keep_its_turn_ahead_of_an_older_run(more):
+def test_a_job_that_was_taken_back_does_not_keep_its_turn_ahead_of_an_older_run():
     world = CloudWorld(Group("build", most=0), machines=[machine("fixed", 1)])
     world.start("build", pipeline="first")
     world.wait(2)
-    world.submit("new", pipeline="second", inOrder="deploy", **more)
+    world.submit("new", pipeline="second", inOrder="deploy")
     world.run(SCAN)
-    world.submit("old", pipeline="first", inOrder="deploy", **more)
+    world.submit("old", pipeline="first", inOrder="deploy")
     world.finish("build")
     world.run(SCAN)
     assert world.shown("old", "new") == "Running InOrder"
+
+
+def test_a_job_that_was_taken_back_keeps_its_turn_if_an_older_run_needs_its_result():
+    world = CloudWorld(Group("build", out_of_stock=True))
+    world.submit("approved-later", pipeline="first", approval={})
+    world.wait(5)
+    world.submit("original", pipeline="second", inOrder="deploy", dedupeKey="same")
+    world.settle()
+    world.submit("duplicate", pipeline="first", dedupeKey="same")
+    world.submit("old", pipeline="first", inOrder="deploy", needs=["duplicate"])
+    world.run(SCAN)
+    assert world.shown("original", "duplicate", "old") == "ScaleUpFailed Duplicate Dependency"
 
 
 def reclaim(world, node):
