@@ -82,9 +82,9 @@ class Outlooks:
         if status.reason is Reason.NO_NODE_FITS:  # the user's forecast may not know the nodes, as the operator does
             return self._own_cause(job)
         blind_spot = self._blind_spots.get(job.queue_name)
-        start, queue = self._if_ahead(status.estimated_start), self._visible.queue(job.queue_name)
+        start = self._if_ahead(status.estimated_start)
         # Without the nodes, the user's forecast cannot include the wait for a new one.
-        operator_knows_more = start and queue and can_grow(queue) and self._visible.nodes is None
+        operator_knows_more = start and self._may_get_a_new_node(job) and self._visible.nodes is None
         if estimate and estimate.start is not None and not (blind_spot or operator_knows_more):
             return _predicted(job, estimate)
         if start:
@@ -140,7 +140,7 @@ class Outlooks:
                 names = listed((named(key, job.namespace) for key in endless), 3)
                 return Outlook(depends_on=f"{subject} work that never ends by itself: {names}.", jobs=endless)
             known = tuple(key for key in known if key not in endless)
-            if unplaced := tuple(key for key in known if _lacks_only_a_node(self._visible.jobs[key])):
+            if unplaced := tuple(key for key in known if self._lacks_only_a_node(self._visible.jobs[key])):
                 names = listed((named(key, job.namespace) for key in unplaced), 3)
                 whose = "" if unplaced == (job.key,) else f" for job{'s' * (len(unplaced) > 1)} {names}"
                 words = f"{subject} a node{whose}, and qex does not know when one will be available."
@@ -151,6 +151,14 @@ class Outlooks:
         wait = estimate.unknown_wait
         what = _unpredictable(wait.reason) if wait else "work whose running time is not known"
         return Outlook(depends_on=f"{subject} {what}.")
+
+    def _lacks_only_a_node(self, job: Job) -> bool:
+        """For a job whose end the forecast does not know: True if a new node is the cause, and not its running time."""
+        return self._may_get_a_new_node(job) and job.status.prediction is not None and not job.status.is_under_way
+
+    def _may_get_a_new_node(self, job: Job) -> bool:
+        queue = self._visible.queue(job.queue_name)
+        return queue is not None and can_grow(queue)
 
     def _find_blind_spots(self) -> dict[str, Outlook]:
         """The Queues whose starts depend on something that the user cannot see, so that no forecast is possible."""
@@ -172,11 +180,6 @@ class Outlooks:
         for name in {job.queue_name for job in visible.jobs.values()} if Queue in visible.hidden else ():
             found[name] = Outlook(depends_on=f"The forecast depends on Queue {name}, which you may not read.")
         return found
-
-
-def _lacks_only_a_node(job: Job) -> bool:
-    """For a job whose end the forecast does not know: True if its running time is not the cause."""
-    return job.status.prediction is not None and not job.status.is_under_way
 
 
 def _unpredictable(reason: Reason) -> str:
