@@ -21,7 +21,7 @@ tests:
                 The job has been blocked for 16m 0s.
                 `kubectl get qexqueue ci` shows its name. Run `qex why JOB` to see what blocks it.
               runbook_url: docs/alerts.md#qexheadstarved
-      - {alertname: QexHeadStarved, eval_time: 23m}
+      - {alertname: QexHeadStarved, eval_time: 21m}
 
   - name: a head still starves while it asks for a node again
     interval: 1m

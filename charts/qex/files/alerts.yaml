@@ -2,12 +2,18 @@
 # Every rule drops the labels of the replica, so that a change of leader is not a new alert.
 
 # The reason label is dropped too: if the cause changes, the same job is still starving.
-# max_over_time bridges the moments in which the job leaves the queue to ask for a node again.
+# A job that the autoscaler refused leaves the queue now and then to ask again. max_over_time bridges those moments.
 - alert: QexHeadStarved
   expr: |
     (
-      max by (queue) (max_over_time(qex_head_blocked_seconds[2m])) > ${headStarved}
-      or max by (queue) (max_over_time(qex_protected_blocked_seconds[2m])) > ${headStarved}
+      max by (queue) (
+        qex_head_blocked_seconds
+        or max_over_time(qex_head_blocked_seconds{reason=~"NodeLimit|ScaleUpFailed|NoNodeFits"}[2m])
+      ) > ${headStarved}
+      or max by (queue) (
+        qex_protected_blocked_seconds
+        or max_over_time(qex_protected_blocked_seconds{reason=~"NodeLimit|ScaleUpFailed|NoNodeFits"}[2m])
+      ) > ${headStarved}
     )
     unless on (queue) qex_queue_paused == 1
   labels: {severity: critical}
