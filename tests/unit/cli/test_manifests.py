@@ -43,6 +43,16 @@ def test_ordinary_variations_read_alike(way):
     assert read(SAVED[way]) == JOBS
 
 
+def test_a_key_may_override_one_that_is_merged_in():
+    text = b"""
+kind: QexJob
+deep: {deeper: {small: &small {cpu: 1, memory: 1Gi}, big: &big {<<: *small, cpu: 4}}}
+resources: {<<: *big, memory: 2Gi}
+"""
+    (document,) = manifests.read(io.BytesIO(text), "it.yaml")
+    assert document["resources"] == {"cpu": 4, "memory": "2Gi"}
+
+
 BAD = {
     "has no QexJob": b"# nothing\n",
     "line 2: kind is given twice": b"kind: QexJob\nkind: QexJob\n",
