@@ -58,10 +58,6 @@ def _pause_patch(terms: Pause | None) -> Raw:
     return {"pause": {"reason": terms.reason, "until": terms.until and format_time(terms.until, exact=True)}}
 
 
-def holds_of(queue: Raw) -> list[Raw]:
-    return list(queue["spec"].get("holds", ()))
-
-
 async def hold(kube: Kube, queue: Raw, lock: str, terms: Pause) -> Raw:
     return await _edit_holds(kube, queue, lambda holds: [*_without(holds, lock), {"lock": lock} | terms.wire()])
 
@@ -75,7 +71,9 @@ def _without(holds: list[Raw], lock: str) -> list[Raw]:
 
 
 async def _edit_holds(kube: Kube, queue: Raw, edit: Callable[[list[Raw]], list[Raw]]) -> Raw:
-    return await _edit_spec(kube, QUEUES, queue, lambda stored: {"holds": edit(holds_of(stored)) or None})
+    return await _edit_spec(
+        kube, QUEUES, queue, lambda stored: {"holds": edit(stored["spec"].get("holds", [])) or None}
+    )
 
 
 async def _edit_spec(kube: Kube, endpoint: Endpoint, stored: Raw, edit: Callable[[Raw], Raw]) -> Raw:

@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from qex.api.managed import ANNOTATION
 from support.external import gated_pod
 from support.space import Space
 from support.waiting import eventually, seconds
@@ -173,6 +174,21 @@ def test_a_pause_and_a_hold_are_set_and_lifted_and_their_text_stays_text(qex, sp
     assert "debugging" in space.wait("locked", reason="Lock")["message"]
     qex("resume", "lock", "gpu0")
     space.wait("locked", phase="Succeeded")
+
+
+def test_an_expired_hold_does_not_make_resume_ambiguous(qex, space):
+    space.edit_queue(holds=[{"lock": "old", "until": "2020-01-01T00:00:00Z"}, {"lock": "db"}])
+    qex("resume", "lock", "--queue", space.queue_name)
+    assert [hold["lock"] for hold in space.get("QexQueue", space.queue_name)["spec"]["holds"]] == ["old"]
+
+
+def test_a_pause_or_hold_that_the_operator_would_undo_is_refused(qex, space):
+    queue, managed = space.queue_name, {"pause": {}, "holds": [{"lock": "db"}]}
+    space.patch("QexQueue", queue, {"metadata": {"annotations": {ANNOTATION: json.dumps(managed)}}, "spec": managed})
+    for verb in ("pause", "resume"):
+        assert "defaultQueue.spec.pause" in qex(verb, "queue", queue, code=2).stderr
+        assert "defaultQueue.spec.holds" in qex(verb, "lock", "db", "--queue", queue, code=2).stderr
+    assert space.get("QexQueue", queue)["spec"].items() >= managed.items()
 
 
 def test_a_paused_pool_stops_its_idle_runners(qex, space):

@@ -7,11 +7,12 @@ import click
 
 from qex.api.base import find_condition
 from qex.api.job import Job
+from qex.api.managed import chart_value
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.pool import Pool
 from qex.api.quantities import NOTHING, Resources
 from qex.api.queue import Queue
-from qex.api.reasons import Phase
+from qex.api.reasons import ACTIVE, Phase
 from qex.cli import options
 from qex.cli.failures import Exit, Failure, bad_input
 from qex.cli.options import F
@@ -19,13 +20,13 @@ from qex.cli.output import documents, wording
 from qex.cli.session import Session, connected, note
 from qex.client import pausing
 from qex.client.endpoints import POOLS, QUEUES, equals, list_jobs
+from qex.client.errors import ActionRefused
 from qex.kube.cache import key_of
 from qex.kube.client import ApiError, Endpoint, Raw
 from qex.kube.watch import Outage, changes
 from qex.state.parsing import read
 
 _KINDS = {"queue": (QUEUES, "Queue"), "pool": (POOLS, "Pool")}
-_ADMITTED = (Phase.STARTING, Phase.RUNNING)
 _MODELS: dict[str, type[Queue | Pool]] = {"queue": Queue, "pool": Pool}
 
 
@@ -83,6 +84,7 @@ async def pause(
         subject = await session.require(QUEUES, "Queue", queue or await _queue_declaring(session, name))
     else:
         subject = await _pausable(session, kind, name, queue)
+    _refuse_if_managed(subject, "holds" if kind == "lock" else "pause")
     terms = pausing.terms_of(reason, session.now() + duration if duration else None)
     how_long = wording.terms(terms, session.now() - 0.5)
 
@@ -120,10 +122,17 @@ async def resume(session: Session, kind: str, name: str | None, queue: str | Non
     endpoint, title = _KINDS[kind]
     subject = await _pausable(session, kind, name, queue)
     was_paused = pausing.is_paused(read(_MODELS[kind], subject), session.now())
+    if was_paused:
+        _refuse_if_managed(subject, "pause")
     subject = await pausing.resume(session.kube, endpoint, key_of(subject))
     documents.confirm(
         session.output, subject, f"{title} {key_of(subject)[1]} {'is resumed' if was_paused else 'was not paused'}"
     )
+
+
+def _refuse_if_managed(subject: Raw, field: str) -> None:
+    if subject["kind"] == Queue.kind and (value := chart_value(read(Queue, subject), field)):
+        raise ActionRefused(f"Nothing was changed, because the operator would undo it. Change the chart value {value}.")
 
 
 async def _pausable(session: Session, kind: str, name: str | None, queue: str | None) -> Raw:
@@ -168,7 +177,7 @@ async def _endless_jobs(session: Session, subject: Queue | Pool) -> list[Job]:
     """
     if not (isinstance(subject, Queue) and (subject.status.starting or subject.status.running)):
         return []
-    admitted = ",".join(f"status.phase!={phase}" for phase in ("", *Phase) if phase not in _ADMITTED)
+    admitted = ",".join(f"status.phase!={phase}" for phase in ("", *Phase) if phase not in ACTIVE)
     for namespace in (None, session.namespace):
         with suppress(ApiError):
             jobs = await list_jobs(session.kube, namespace, fieldSelector=admitted)
@@ -201,7 +210,12 @@ async def _queue_declaring(session: Session, lock: str) -> str:
 
 async def _resume_lock(session: Session, lock: str | None, queue: str | None) -> None:
     queues = [await session.require(QUEUES, "Queue", queue)] if queue else await session.kube.items(QUEUES.path())
-    held = [(each, hold["lock"]) for each in queues for hold in pausing.holds_of(each) if lock in (None, hold["lock"])]
+    held = [
+        (each, hold.lock)
+        for each in queues
+        for hold in read(Queue, each).spec.holds
+        if (hold.lock == lock if lock else hold.holds_at(session.now()))
+    ]
     if len(held) > 1:
         choices = ", ".join(f"{name} --queue {key_of(each)[1]}" for each, name in held[:8])
         raise bad_input(f"Several locks are held. Name the one to release: {choices}.")
@@ -209,5 +223,6 @@ async def _resume_lock(session: Session, lock: str | None, queue: str | None) ->
         note(f"Nobody holds lock {lock}." if lock else "Nobody holds a lock.")
         return
     subject, name = held[0]
+    _refuse_if_managed(subject, "holds")
     subject = await pausing.lift(session.kube, subject, name)
     documents.confirm(session.output, subject, f"The hold on lock {name} of Queue {key_of(subject)[1]} is lifted")
