@@ -5,7 +5,8 @@ import pytest
 from qex.api.job import Job
 from qex.api.profile import Profile
 from qex.api.queue import Queue
-from qex.planner.decisions import Create, Delete, Event
+from qex.api.runs import MatrixRecord
+from qex.planner.decisions import Create, Delete, Event, MakeMatrix
 from support.planning.write_path import DENIED, NO_ANSWER, WEBHOOK_DOWN
 
 
@@ -78,6 +79,19 @@ def test_a_creation_is_tried_for_as_long_as_its_owner_exists(path, owner_stays):
         path.deliver()
     path.flush(11)
     assert bool(path.job("upkeep")) == owner_stays and not len(path.writer.queue)
+
+
+def test_a_refused_matrix_is_no_longer_tried_once_it_is_deleted(path):
+    path.submit("test", matrix={"values": {"n": [0, 1]}})
+    path.commit("test", "Running", matrix=MatrixRecord(token="token", total=2))
+    path.flush()
+    path.accept(actions=[MakeMatrix(path.job("test"))])
+    path.flush(30, lambda _: DENIED)
+    assert path.fact("refused_matrices")
+    path.server.delete(Job, "test")
+    path.deliver()
+    path.flush(11, lambda _: DENIED)
+    assert not path.fact("refused_matrices") and not len(path.writer.queue)
 
 
 def test_events_wait_for_a_rush_of_starts_to_end_but_not_for_ever(path):

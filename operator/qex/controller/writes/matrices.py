@@ -78,9 +78,11 @@ class Matrices:
                 self.make(other)
 
     def _make_now(self, parent: Job) -> Steps:
+        if not self._unmade(parent):
+            return self._set_refusal(parent, None)
         keys = matrix_jobs.keys_of(parent)
         is_begun = any(key in self._store.jobs.objects for key in keys)
-        if self._unmade(parent) and not (is_begun or self._can_take_more(parent.namespace, len(keys))):
+        if not (is_begun or self._can_take_more(parent.namespace, len(keys))):
             self._set_refusal(parent, _LIMIT_REACHED)
             raise ApiError(HTTPStatus.FORBIDDEN, _LIMIT_REACHED)
         self._add(parent.namespace, len(keys))
