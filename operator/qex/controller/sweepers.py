@@ -39,21 +39,29 @@ class CacheSweeper:
             self._deleted.set()
 
     async def _forget_deleted(self) -> None:
-        """Forget each deleted Profile once its last job has finished."""
+        """Forget each deleted Profile once its last job has finished.
+
+        Workloads that start later belong to a new Profile of the same name, and do not count.
+        """
+        users: dict[str, set[str]] = {}
         while await self._deleted.wait():
             deleted = self._profiles.keys() - {profile.uid for profile in self._store.profiles.objects.values()}
             for uid in deleted:
-                if not self._is_in_use(self._profiles[uid]):
-                    del self._profiles[uid]
+                running = self._workloads_of(self._profiles[uid])
+                users[uid] = running & users.get(uid, running)
+                if not users[uid]:
+                    del self._profiles[uid], users[uid]
                     self._forgotten.set()
             if deleted & self._profiles.keys():
                 await asyncio.sleep(1)
             else:
                 self._deleted.clear()
 
-    def _is_in_use(self, profile: Key) -> bool:
+    def _workloads_of(self, profile: Key) -> set[str]:
         workloads = (each for backend in self._backends for each in backend.site().workloads.values())
-        return any(not each.ending and (each.tag.namespace, each.tag.profile) == profile for each in workloads)
+        return {
+            each.name for each in workloads if not each.ending and (each.tag.namespace, each.tag.profile) == profile
+        }
 
     async def run(self) -> None:
         sweeping = _sweep("caches", self._backends, lambda each: each.prune_caches(self._profiles), self._forgotten)

@@ -116,7 +116,7 @@ def test_a_failed_upkeep_keeps_the_cache_says_so_and_lets_jobs_on(pools, space, 
     eventually(lambda: space.events("small") == [("UpkeepFailed", message)])
 
 
-def test_a_running_job_keeps_its_cache_when_the_profile_is_deleted(pools, space, operator, gate):
+def test_a_deleted_profile_keeps_its_cache_only_for_the_jobs_that_were_running(pools, space, operator, gate):
     def cache_of(profile):
         return list(operator.state_dir.glob(f"*/caches/{profile['metadata']['uid']}"))
 
@@ -129,6 +129,8 @@ def test_a_running_job_keeps_its_cache_when_the_profile_is_deleted(pools, space,
     space.delete("Profile", "used")
     space.delete("Profile", "unused")
     eventually(lambda: not cache_of(unused))
+    pools.profile("used", slots=2, cache=CACHE)
+    space.hold("of-the-namesake", profile="used")
     gate.open()
     space.wait("busy", phase="Succeeded")
     eventually(lambda: not cache_of(used))
