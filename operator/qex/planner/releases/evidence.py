@@ -6,7 +6,7 @@ from typing import NamedTuple
 from qex.api import versions
 from qex.api.job import Job
 from qex.api.job_status import Landed, ReleaseRow, Work
-from qex.api.names import RELEASED_ANNOTATION, RELEASED_FOR_TARGET_PREFIX
+from qex.api.names import RELEASED_FOR_TARGET_PREFIX
 from qex.api.reasons import Answer
 from qex.api.release_target import Probe, ReleaseTarget
 from qex.api.text import clause, is_word
@@ -71,7 +71,7 @@ def for_awaited(view: View, job: Job, row: ReleaseRow) -> Check:
         accepts = versions.parse_range(row.wanted)
     except ValueError as error:
         return Finding(Answer.NOT_ANSWERED, f"{error}.")
-    acknowledged = (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "").strip()
+    acknowledged = targets.acknowledged(target)
     if is_word(acknowledged) and accepts(acknowledged):
         return _released(acknowledged)
     command = f"{row.target} VERSION"

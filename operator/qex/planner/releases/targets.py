@@ -1,6 +1,7 @@
 """Finds ReleaseTargets, and combines the jobs' requests into one request for each target's probe."""
 
 from qex.api.job import Job
+from qex.api.names import RELEASED_ANNOTATION
 from qex.api.release_target import ReleaseTarget
 from qex.planner.decisions import ProbeWish
 from qex.planner.inputs.probes import Observation, Questions
@@ -18,6 +19,11 @@ def same_repository(one: str | None, other: str | None) -> bool:
 def of_repository(view: View, job: Job) -> list[ReleaseTarget]:
     here = (each for each in view.snapshot.targets.values() if each.namespace == job.namespace and each.spec.repository)
     return [each for each in here if same_repository(each.spec.repository, job.spec.repository)]
+
+
+def acknowledged(target: ReleaseTarget) -> str:
+    """The version that a person has said is released, or an empty string."""
+    return (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "").strip()
 
 
 def observation(view: View, target: ReleaseTarget) -> Observation | None:

@@ -1,7 +1,6 @@
 """Builds a ReleaseTarget's status."""
 
 from qex.api import instructions
-from qex.api.names import RELEASED_ANNOTATION
 from qex.api.release_target import ReleaseTarget
 from qex.api.text import is_word
 from qex.planner.index import groups
@@ -20,7 +19,7 @@ def report(view: View, target: ReleaseTarget) -> Decisions:
         latest, failing_since = seen.versions[-1] if seen.versions else None, None
     elif seen:
         failing_since = failing_since or seen.at
-    acknowledged = (target.metadata.annotations or {}).get(RELEASED_ANNOTATION, "")
+    acknowledged = targets.acknowledged(target)
     if spec.human_step and is_word(acknowledged):
         latest = acknowledged
 

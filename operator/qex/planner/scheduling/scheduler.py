@@ -311,7 +311,8 @@ class Scheduler:
     def _start(self, job: Job, request: Request, fit: Fit, backfill: bool) -> Held | None:
         if wait := refusals.in_flight(self._view, self._ledger, request):
             return self._promise(request, fit, wait) if wait.reserved_until else Held(wait)
-        allocation = Allocation.of(request, fit.packing, limits.free_slot(self._ledger, request))
+        slot = None if job.spec.is_nested else limits.free_slot(self._ledger, request)
+        allocation = Allocation.of(request, fit.packing, slot)
         allocation.unborn_since, allocation.unbound = self._view.now, fit.asks_for_a_node
         allocation.idle = allocation.promised = bool(request.via_runner)
         self._give(job, request, allocation, backfill)

@@ -162,8 +162,8 @@ def test_a_human_step_runs_no_probe_and_only_an_acknowledgement_lifts_it(world):
     acknowledge(world, "2")
     world.edit_metadata("engine", ReleaseTarget, annotations={"qex.dev/released": "1"})
     assert world.shown("app", "awaiting") == "Running Release"
-    world.edit_metadata("engine", ReleaseTarget, annotations={"qex.dev/released": "2"})
-    assert world.shown("awaiting") == "Running"
+    world.edit_metadata("engine", ReleaseTarget, annotations={"qex.dev/released": "2\n"})  # as a YAML block has it
+    assert (world.shown("awaiting"), world.status(ReleaseTarget, "engine").latest) == ("Running", "2")
 
 
 @pytest.mark.parametrize("name", ["version", "branch", "commit"])

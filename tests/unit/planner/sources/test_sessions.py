@@ -33,6 +33,13 @@ def test_a_nested_job_waits_for_a_locks_holder_but_not_for_a_job_that_waits_for_
     assert host.shown("head", "inner") == "Lock Running"
 
 
+def test_a_nested_job_needs_no_slot_of_its_profile(host):
+    host.profile("builder", slots=1)
+    host.start("outer", profile="builder", session=LOCAL)
+    host.submit("inner", profile="builder", session=NESTED)
+    assert (host.shown("inner"), host["inner"].admission.slot) == ("Running", None)
+
+
 def test_a_job_cannot_pass_the_queue_of_a_cluster_by_calling_itself_nested(world):
     world.submit("inner", session=NESTED)
     assert world.shown("inner") == "NotAllowed"
