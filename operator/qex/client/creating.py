@@ -84,7 +84,7 @@ async def create_all(kube: Kube, namespace: str, jobs: Sequence[Raw]) -> list[Ra
     except BaseException as error:
         # If the response may have been lost, delete the failed job too. After a rejection, a job with that name is
         # someone else's.
-        refused = isinstance(error, ApiError) and not error.transient
+        refused = isinstance(error, ApiError) and not error.may_have_happened
         try:
             for job in reversed(jobs[: len(created) + (not refused)]):
                 await kube.delete(JOBS.path(namespace, job["metadata"]["name"]))

@@ -55,7 +55,12 @@ class ApiError(Exception):
 
     @property
     def transient(self) -> bool:
-        return self.status in (0, 401, 408, 429) or self.status >= 500
+        return self.may_have_happened or self.status in (401, 429)
+
+    @property
+    def may_have_happened(self) -> bool:
+        """True if a write may have been stored despite this error."""
+        return self.status in (0, 408) or self.status >= 500
 
     @property
     def exists(self) -> bool:
