@@ -66,7 +66,7 @@ class Logs:
         attempt, admission = attempt_of(job, number), job.status.admission
         attempt.follow = job.status.phase in ACTIVE and admission is not None and attempt.runner == admission.runner
         name = job.uid, attempt.runner
-        if name in self._open and self._open[name].failed and not self._open[name].spool.size:
+        if name in self._open and self._open[name].failed:
             self._close(name)  # the cluster may be back, so try again
         if name not in self._open:
             self._open[name] = Log(self._kube, attempt)
