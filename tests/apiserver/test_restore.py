@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from qex.kube.client import Kube
+from qex.kube.watch import Watch
 from qex.local import tools
-from qex.state import sync
 from qex.state.store import Store
 from support.cluster import run
 from support.waiting import eventually
@@ -59,7 +59,7 @@ async def test_nothing_keeps_the_state_from_before_a_restore(
         return {name: job.status.phase for (_, name), job in list(store.jobs.objects.items())}
 
     async with await Kube.connect(str(cluster.kubeconfig)) as kube:
-        watch, *_ = sync.watches(kube, store := Store(), space.name, lambda: None)
+        watch = Watch(kube, (store := Store()).jobs.stored, space.name)
         watching = asyncio.create_task(watch.run())
         await watch.listed.wait()
         assert (phases().keys(), phases()["kept"]) == ({"kept", "lost"}, "Cancelled")

@@ -43,6 +43,10 @@ class Store:
         current = self.cache_of(resource).objects.get(resource.key)
         return current if current and current.uid == resource.uid else None
 
+    def forget_changes(self) -> None:
+        """Empties the planner's log of changed jobs. Where no planner reads it, it would only grow."""
+        self._jobs.take_changes()
+
     def snapshot(self, sites: Mapping[BackendName, Site], **more: Any) -> Snapshot:
         """The snapshot's maps are live views of the caches, so it is consistent only until the next `await`."""
         return Snapshot(

@@ -13,7 +13,6 @@ from qex.explain.visible import Visible
 from qex.kube.client import NODES, PODS, ApiError, Endpoint, Kube
 from qex.kube.watch import Watch
 from qex.state.store import Store
-from qex.state.sync import watches
 from qex.ui.idle_runners import IdleRunners
 
 _PULSE_EVERY = 2
@@ -32,7 +31,11 @@ class Feed:
         self.idle_runners = IdleRunners()
         self.started_at = 0.0
         self.version = 0
-        self._watches = watches(kube, store, namespace, self.announce)
+        self._watches = [
+            Watch(kube, cache.stored, namespace if cache.kind.namespaced else None, changed=self.announce)
+            for cache in store.caches
+        ]
+        """One for each kind, jobs first."""
         self._is_silent = False
         self._news = asyncio.Event()
 
@@ -77,7 +80,7 @@ class Feed:
         self.visible.hidden = {
             cache.kind for cache, watch in zip(store.caches, self._watches, strict=True) if _is_refused(watch)
         }
-        store.snapshot({}).jobs.take_changes()  # no planner reads this log, so it would only grow
+        store.forget_changes()
         self.version += 1
         self._news.set()
         self._news = asyncio.Event()

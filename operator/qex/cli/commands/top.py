@@ -77,7 +77,7 @@ class Dashboard:
         self._operator = Presence(None)
         store = Store()
         self.jobs = store.jobs.objects
-        self.watch = Watch(session.kube, store.jobs.stored, session.scope)
+        self.watch = Watch(session.kube, store.jobs.stored, session.scope, changed=store.forget_changes)
         self._outlooks: dict[Key, Outlook] = {}
         self._forecast_at = 0.0
 
