@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks.commands import JOBS, seconds_for
 from benchmarks.rig import QEX_JOBS, fresh_rig, qex_job, table, until
 from benchmarks.speed import BUDGET
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 from support.browser import chromium, served
 
 TURNS = 5

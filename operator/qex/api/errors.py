@@ -49,6 +49,8 @@ _MESSAGES = {
     "value_error": "{error}",
 }
 
+INTERNAL_ERROR = "internal error in qex: see the operator's log"
+
 
 def matching(pattern: str, advice: str, max_length: int) -> Any:
     """Returns a string field that must match `pattern`. Errors show `advice`."""

@@ -275,6 +275,15 @@ class JobStatus(Record):
         return self.phase is Phase.STARTING and self.reason in WITHOUT_A_NODE
 
     @property
+    def is_endless(self) -> bool:
+        """True for work that is not meant to end, such as a Deployment's Pod."""
+        return self.external is not None and self.external.endless
+
+    @property
+    def unreleased(self) -> list[ReleaseRow]:
+        return [row for row in self.releases if row.answer is not Answer.RELEASED]
+
+    @property
     def is_under_way(self) -> bool:
         """True if the job runs, or is about to. The time to estimate is then its end, and no longer its start."""
         return self.phase in ACTIVE and not self.awaits_a_node

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 from qex.api.base import Key
-from qex.api.durations import parse_time
 from qex.api.reasons import Reason
 from qex.api.text import one_line
 from qex.autoscalers.optional import OptionalCache
 from qex.kube.client import Kube, Raw
+from qex.kube.events import time_of
 from qex.planner.inputs.autoscaling import Autoscaling
 
 MOST_WORDS = 600
@@ -51,7 +51,7 @@ class Statement:
     @classmethod
     def of(cls, event: Raw, reason: Reason | None, groups: tuple[str, ...] = (), node_claim: str = "") -> "Statement":
         metadata, now = event["metadata"], time.time()
-        stamp = parse_time(event.get("lastTimestamp") or metadata["creationTimestamp"])
+        stamp = time_of(event)
         return cls(
             subject=(metadata["namespace"], event["involvedObject"].get("uid", "")),
             version=int(metadata["resourceVersion"]),

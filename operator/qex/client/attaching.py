@@ -16,7 +16,7 @@ from qex.api.queue import BackendName
 from qex.backends.threads import in_thread
 from qex.client.errors import AttachFailed
 from qex.client.logs import Attempt
-from qex.kube.client import PODS, Kube, Raw
+from qex.kube.client import PODS, Kube, Raw, exec_exit_code
 
 if TYPE_CHECKING:
     from qex.backends.docker.engine import Engine
@@ -75,12 +75,9 @@ class _PodAttachment:
 
 
 def _exit_code_in(result: Raw) -> int:
-    if result.get("status") == "Success":
-        return 0
-    for cause in result.get("details", {}).get("causes", ()):
-        if cause.get("reason") == "ExitCode":
-            return int(cause["message"])
-    raise AttachFailed(f"Kubernetes ended the connection: {result.get('message')}")
+    if (code := exec_exit_code(result)) is None:
+        raise AttachFailed(f"Kubernetes ended the connection: {result.get('message')}")
+    return code
 
 
 def connect(

@@ -32,6 +32,12 @@ def first_name(job: Job) -> str:
     return annotation(job, RERUN_OF_ANNOTATION) or job.name
 
 
+def name_in_file(job: Job) -> str:
+    """The job's name without the suffixes that `qex submit` and reruns add."""
+    token = annotation(job, BATCH).partition("/")[0]
+    return first_name(job).removesuffix(f"-{token}")
+
+
 def run_attempt(job: Job) -> int:
     return number(job, RUN_ATTEMPT, 1)
 

@@ -275,6 +275,5 @@ def _bad_ending(run: Run, failure: Job) -> Status:
 def _title(run: Run, job: Job) -> str:
     """The job's name in its run's file, and its values if it is one of a matrix."""
     stage = next((each for each in run.records if each.name == marks.parent_of(job)), job)
-    token, values = marks.annotation(stage, marks.BATCH).partition("/")[0], marks.matrix_values(job)
-    name = marks.first_name(stage).removesuffix(f"-{token}")
+    name, values = marks.name_in_file(stage), marks.matrix_values(job)
     return f"{name} ({described(values)})" if values else name

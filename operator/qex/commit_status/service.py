@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
+from qex.api.errors import INTERNAL_ERROR
 from qex.api.reasons import ended_well
 from qex.api.text import clause
 from qex.client.runs import find_run
@@ -174,7 +175,7 @@ class CommitStatuses:
             return  # the API server failed, or this operator is no longer the leader
         if not isinstance(error, GitHubError | SecretError):
             self._failed(f"the commit status of job {'/'.join(report.subject.key)}", error)
-            problem = "internal error in qex: see the operator's log"
+            problem = INTERNAL_ERROR
         code = error.status if isinstance(error, GitHubError) else 0
         is_transient = isinstance(error, GitHubError) and error.transient
         # If the forge is down or the credential is wrong, all reports of the lane back off together.

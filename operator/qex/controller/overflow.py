@@ -8,7 +8,6 @@ taken into the cache, oldest first.
 from bisect import bisect_left, insort
 from collections import Counter, OrderedDict
 from functools import partial
-from http import HTTPStatus
 
 from qex.api.base import Key, with_condition
 from qex.api.job import Job
@@ -18,7 +17,7 @@ from qex.api.reasons import FINAL, Phase, Reason
 from qex.controller.counts import lower
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import OUTDATED, ApiCall, Steps, reread, status_patch
+from qex.controller.writes.requests import OUTDATED, Steps, reread, status_patch
 from qex.kube.cache import key_of
 from qex.kube.client import ApiError, Raw
 from qex.state.store import Store
@@ -174,15 +173,8 @@ class Overflow:
             yield from self._fetch((namespace, self._lines[namespace].names[0]))
 
     def _fetch(self, key: Key) -> Steps:
-        cache = self._jobs.stored
         if self._is_left_out(key):
-            version = cache.version(key)
-            try:
-                self.take_in((yield ApiCall("GET", cache.endpoint.path(*key))))
-            except ApiError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
-                    raise
-                cache.drop(key, version)
+            yield from reread(self._jobs.stored, key, self.take_in)
 
     def _mark_soon(self, namespace: str) -> None:
         self._queue.add(("tell", namespace), namespace, Lane.PROMPT, partial(self._mark_next, namespace))

@@ -76,11 +76,6 @@ def likeness(job: Job) -> Hashable:
     return job.namespace, spec.shape, spec.priority, spec.locks, spec.workspace and spec.pipeline, status.team, request
 
 
-def is_endless(job: Job) -> bool:
-    """True for an external workload that is not meant to end, such as a Deployment's Pod."""
-    return job.status.external is not None and job.status.external.endless
-
-
 def as_stated(job: Job) -> Explanation:
     status = job.status
     return Explanation(

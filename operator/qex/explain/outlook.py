@@ -7,13 +7,12 @@ from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL, FOR_CAPACITY, Phase, Reason
-from qex.explain.diagnosis import FOR_THE_BUDGET, is_endless
+from qex.explain.diagnosis import FOR_THE_BUDGET
 from qex.explain.inferred import can_grow
 from qex.explain.replan import Replan
 from qex.explain.visible import Visible
 from qex.planner.forecast.play import Estimate
-from qex.planner.waits import EXACT_DEPTH
-from qex.planner.waits.base import listed, named
+from qex.planner.waits.base import EXACT_DEPTH, listed, named
 
 _NO_TIME = "no history, expectedRunTime or timeout"
 _BASES = {"History": "its history", "ExpectedRunTime": "its expectedRunTime", "Timeout": "its timeout"}
@@ -135,7 +134,7 @@ class Outlooks:
     def _unpredicted(self, job: Job, estimate: Estimate) -> Outlook:
         subject = f"The start of job {job.name} depends on"
         if known := tuple(key for key in estimate.unknown_jobs if key in self._visible.jobs):
-            endless = tuple(key for key in known if is_endless(self._visible.jobs[key]))
+            endless = tuple(key for key in known if self._visible.jobs[key].status.is_endless)
             if endless == known:
                 names = listed((named(key, job.namespace) for key in endless), 3)
                 return Outlook(depends_on=f"{subject} work that never ends by itself: {names}.", jobs=endless)
@@ -210,7 +209,7 @@ def _length(job: Job, end: float | None) -> str:
         is_per_job = job.spec.matrix and prediction and prediction.basis != "History"
         whose = "The running time of each of its jobs" if is_per_job else f"The running time of job {job.name}"
         return f"{whose} is predicted from {_BASES[prediction.basis]}." if prediction else ""
-    if is_endless(job):
+    if job.status.is_endless:
         return f"Job {job.name} is work that never ends by itself."
     if prediction and job.spec.matrix:
         return f"Matrix {job.name} ends when its last job ends, and that time is not known."

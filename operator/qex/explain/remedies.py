@@ -16,7 +16,7 @@ from qex.api.queue import BackendName, Queue
 from qex.api.reasons import WAITING, WITHOUT_A_NODE, Answer, Phase, Reason
 from qex.api.release_target import ReleaseTarget
 from qex.explain import standing
-from qex.explain.diagnosis import Explanation, is_endless
+from qex.explain.diagnosis import Explanation
 from qex.explain.visible import Visible
 from qex.planner.waits.base import listed
 
@@ -58,7 +58,7 @@ class Case:
         """The workloads that never end, if the job cannot start until they are stopped."""
         named = [each for key in self.explanation.named_jobs if (each := self.visible.jobs.get(key))]
         blockers = named or self.holders
-        return list(blockers) if all(map(is_endless, blockers)) else []
+        return list(blockers) if all(job.status.is_endless for job in blockers) else []
 
     def command(self, verb: str, *words: str) -> str:
         return " ".join((verb, "-n", self.job.namespace, *map(shlex.quote, words)))
@@ -233,7 +233,7 @@ def for_release(case: Case, row: ReleaseRow) -> Remedy | None:
 
 
 def _release(case: Case) -> Iterator[Remedy]:
-    rows = [row for row in case.job.status.releases if row.answer is not Answer.RELEASED]
+    rows = case.job.status.unreleased
     yield from filter(None, (for_release(case, row) for row in rows[:8]))
     if case.job.status.phase is Phase.QUEUED and all(row.dependency for row in rows):
         yield Remedy("Start the job now, with a git pin in place of the release.", case.patch(adoption="fast"))

@@ -21,7 +21,7 @@ from qex.planner.inputs.snapshot import Snapshot
 from qex.planner.inputs.unreadable import Unreadable
 from qex.planner.plan import Planner
 from qex.planner.tracked import Tracked
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 
 _DEPTHS = (2 * EXACT_DEPTH, 16 * EXACT_DEPTH, maxsize)
 """How many similar jobs are kept, in each try."""

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Any
 
 from qex.api.text import one_line
-from qex.github import GitHubError
+from qex.github import GitHubError, suppress_status
 from qex.github.client import Client
 
 RIGHTS = "Commit statuses: read and write, or repo:status for a classic token"
@@ -27,11 +27,8 @@ async def post(client: Client, repository: str, commit: str, **status: str) -> N
 
 async def try_posting(client: Client, repository: str) -> None:
     """Tests the permission by posting for a commit that cannot exist. A 422 is taken to mean that it is granted."""
-    try:
+    with suppress_status(HTTPStatus.UNPROCESSABLE_ENTITY):
         await post(client, repository, _NO_COMMIT, state="success", context="qex")
-    except GitHubError as error:
-        if error.status != HTTPStatus.UNPROCESSABLE_ENTITY:
-            raise
 
 
 async def place_of_run(client: Client, repository: str, run_id: int) -> tuple[str, str]:

@@ -13,8 +13,8 @@ from qex.backends.kubernetes.status import words
 from qex.integrations import pod_templates, terms, tools
 from qex.integrations.adapter import Destination, Edit, Members, OwnerKind
 from qex.integrations.field_managers import KEEPS_SUSPENDED, FieldManagers
-from qex.integrations.pods import STRATEGIC_PATCH, ungate
-from qex.kube.client import APPLY_PATCH, JSON_PATCH, Endpoint, Raw
+from qex.integrations.pods import ungate
+from qex.kube.client import APPLY_PATCH, JSON_PATCH, STRATEGIC_PATCH, Endpoint, Raw
 from qex.planner.inputs.external import ExternalResult, ExternalWorkload, Obstacle
 
 _JOBS = Endpoint("batch/v1", "jobs")

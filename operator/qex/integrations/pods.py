@@ -15,10 +15,9 @@ from qex.backends.kubernetes.status import FINISHED, bound_at, moment, sidecars,
 from qex.integrations import terms, tools
 from qex.integrations.adapter import Asking, Destination, Edit, ExternalPod, OwnerKind
 from qex.kube.cache import key_of
-from qex.kube.client import PODS, Raw
+from qex.kube.client import PODS, STRATEGIC_PATCH, Raw
 from qex.planner.inputs.external import ExternalResult, LivePod, Obstacle
 
-STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _ADMITTED_TO = f"{GROUP}/admitted-to"
 """An annotation that names the Pod's Queue, so that the Pod still counts there if it loses its label."""
 _LARGEST_GROUP = 1000

@@ -34,6 +34,7 @@ Raw = dict[str, Any]
 
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 JSON = "application/json"
 
@@ -95,6 +96,7 @@ NODES = Endpoint("v1", "nodes")
 EVENTS = Endpoint("v1", "events")
 SECRETS = Endpoint("v1", "secrets")
 CONFIG_MAPS = Endpoint("v1", "configmaps")
+QUOTAS = Endpoint("v1", "resourcequotas")
 NAMESPACES = Endpoint("v1", "namespaces")
 LEASES = Endpoint("coordination.k8s.io/v1", "leases")
 
@@ -210,6 +212,14 @@ class Kube:
     async def create(self, path: str, body: Raw, **params: str) -> Raw:
         return await self.request("POST", path, body, params)
 
+    async def ensure(self, path: str, body: Raw) -> None:
+        """Creates an object. It is not an error if one with its name exists."""
+        try:
+            await self.create(path, body)
+        except ApiError as error:
+            if not error.exists:
+                raise
+
     async def patch(self, path: str, body: Raw, **params: str) -> Raw:
         return await self.request("PATCH", path, body, params, content_type=MERGE_PATCH)
 
@@ -252,6 +262,14 @@ class Kube:
         """An async context manager for an exec or attach session."""
         self.fence()
         return self._session.ws_connect(self.server + path, params=params, protocols=[protocol])
+
+
+def exec_exit_code(result: Raw) -> int | None:
+    """The exit code in the last message of an exec or attach session. None if the session itself failed."""
+    if result.get("status") == "Success":
+        return 0
+    causes = result.get("details", {}).get("causes", ())
+    return next((int(cause["message"]) for cause in causes if cause.get("reason") == "ExitCode"), None)
 
 
 def decode(text: bytes) -> Raw:

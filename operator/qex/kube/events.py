@@ -1,6 +1,6 @@
-"""Builds the body of a Kubernetes Event."""
+"""Builds and reads Kubernetes Events."""
 
-from qex.api.durations import format_time
+from qex.api.durations import format_time, parse_time
 from qex.api.text import one_line
 from qex.kube.client import Raw
 
@@ -19,3 +19,8 @@ def event_body(subject: Raw, reason: str, message: str, stamp: int, *, warning: 
         "lastTimestamp": at,
         "count": 1,
     }
+
+
+def time_of(event: Raw) -> float:
+    """When the Event last happened."""
+    return parse_time(event.get("lastTimestamp") or event["metadata"]["creationTimestamp"])

@@ -34,7 +34,7 @@ from qex.planner.scheduling.scheduler import Schedule, Scheduler
 from qex.planner.scheduling.walk import Walk
 from qex.planner.status import pauses
 from qex.planner.view import View
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 
 _PASSES_KEPT = 2000
 """After this many passes a new ledger is built, which forgets unused locks, teams and namespaces."""

@@ -12,7 +12,7 @@ from qex.api.base import Key, Resource
 from qex.api.job import Job
 from qex.planner.decisions import Action
 from qex.planner.topics import Topic
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 
 class Commit:
@@ -59,7 +59,7 @@ class Remember:
 
 @dataclass(slots=True)
 class WakeAt:
-    """Run this step again at the given time. None and times in the past are ignored."""
+    """Run this step again at the given time. None, infinity and times in the past are ignored."""
 
     at: float | None
 

@@ -25,7 +25,7 @@ def _times(view: View, job: Job) -> tuple[float, ...]:
 
 
 def predict(view: View, job: Job) -> Prediction | None:
-    if job.status.external and job.status.external.endless:
+    if job.status.is_endless:
         return None
     past, timeout = view.snapshot.history.get(job.lineage), timeout_of(view, job)
     if past and (learned := past.run_time):

@@ -81,10 +81,8 @@ def _covers(key: str, host: str, repository: str) -> bool:
 
 def _registry(host: str) -> str:
     """Normalises a registry's host. Docker Hub uses different hosts in image names, for its API and for logins."""
-    from docker.auth import INDEX_NAME  # slow to import
-
     host = host.removesuffix(":443")
-    return str(INDEX_NAME) if host.endswith(f".{INDEX_NAME}") else host
+    return "docker.io" if host.endswith(".docker.io") else host
 
 
 def refusal(reply: Reply) -> ProbeError:

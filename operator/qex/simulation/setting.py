@@ -6,6 +6,7 @@ from qex.api.base import Meta
 from qex.api.names import DEFAULT_QUEUE
 from qex.api.quantities import MEMORY, Resources
 from qex.api.queue import Queue, QueueSpec
+from qex.planner.capacity import teams
 from qex.planner.capacity.amounts import PODS
 from qex.planner.inputs.workloads import Machine
 from qex.simulation.work import Task
@@ -36,6 +37,4 @@ def machine_for(budget: Resources, spec: QueueSpec, tasks: Iterable[Task]) -> Ma
 
 
 def team_of(spec: QueueSpec, task: Task) -> str:
-    if task.labels is None or spec.fair_share is None:
-        return task.team
-    return task.labels.get(spec.fair_share.label or "") or task.namespace
+    return task.team if task.labels is None else teams.name_of(spec, task.namespace, task.labels) or task.team

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from qex.api.base import Key, Meta, Model, Resource
+from qex.api.errors import INTERNAL_ERROR
 from qex.api.job import Job
 from qex.api.job_status import UNSEEN, JobStatus
 from qex.api.reasons import FINAL, WAITING, Phase, Reason
@@ -185,7 +186,7 @@ class ResourceCache(Generic[R]):
             spec, problem = read_spec(self.kind, raw)
         except Exception as error:
             self.stored.report((meta.namespace, meta.name), error)
-            spec, problem = read_spec(self.kind, {})[0], Unreadable("internal error in qex: see the operator's log")
+            spec, problem = read_spec(self.kind, {})[0], Unreadable(INTERNAL_ERROR)
         self._unreadable.pop(meta.uid, None)
         if problem:
             self._unreadable[meta.uid] = problem

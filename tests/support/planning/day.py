@@ -13,7 +13,7 @@ from qex.planner import decisions as do
 from qex.planner.inputs.github import RepositoryView, SetView, WorkflowJob
 from qex.planner.inputs.pod_rules import PodRules, Quota
 from qex.planner.inputs.workloads import Cause, Role, State, Taint
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 from support import external
 from support.planning import releases
 from support.planning.builders import NAMESPACE, amounts, machine

@@ -15,8 +15,7 @@ from qex.api.queue import LockHold
 from qex.api.reasons import Reason
 from qex.planner import plan  # noqa: F401  It imports every kind of wait.
 from qex.planner.inputs.workloads import Role, Tag
-from qex.planner.waits import FarBack, Lock, Wait
-from qex.planner.waits.base import VerbatimWait
+from qex.planner.waits.base import FarBack, Lock, VerbatimWait, Wait
 
 _numbers = itertools.count(1000)
 _EXAMPLES = {

@@ -10,11 +10,10 @@ from qex.api.pod import Toleration
 from qex.api.quantities import CPU, MEMORY, NOTHING, Resources, is_bytes
 from qex.backends.kubernetes.requests import amounts
 from qex.kube.cache import ObjectCache, key_of
-from qex.kube.client import Endpoint, Raw
+from qex.kube.client import QUOTAS, Endpoint, Raw
 from qex.planner.inputs.pod_rules import Additions, Quota, Scheduling, SizeRange
 
 _LIMIT_RANGES = Endpoint("v1", "limitranges")
-_QUOTAS = Endpoint("v1", "resourcequotas")
 _RUNTIME_CLASSES = Endpoint("node.k8s.io/v1", "runtimeclasses")
 
 
@@ -135,7 +134,7 @@ class Policies:
         self.everywhere = Additions()
         self.watched: tuple[ObjectCache[Any], ...] = (
             ObjectCache(_LIMIT_RANGES, _limit_range, partial(self._update_index, self._ranges)),
-            ObjectCache(_QUOTAS, _resource_quota, partial(self._update_index, self._quotas)),
+            ObjectCache(QUOTAS, _resource_quota, partial(self._update_index, self._quotas)),
             self._classes,
         )
 

@@ -151,7 +151,7 @@ def _tag(text: str, namespace: str) -> Tag | None:
     """Parses a tag. Anyone who can create a Pod can write one, so it is trusted only for that Pod's namespace."""
     try:
         tag = Tag.model_validate_json(text)
-    except (ValueError, AttributeError):  # the latter for a claim that is no mapping
+    except ValueError:
         return None
     return tag.but(namespace=namespace, locks=tag.locks if tag.role is Role.JOB else ())
 

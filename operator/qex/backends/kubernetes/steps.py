@@ -19,7 +19,7 @@ from qex.backends.kubernetes.reading import TAKE_BACK_FINALIZER
 from qex.backends.kubernetes.record import PodRecord
 from qex.backends.kubernetes.workspaces import Unavailable, Workspaces
 from qex.kube.cache import ObjectCache
-from qex.kube.client import PODS, SECRETS, ApiError, Kube, Raw
+from qex.kube.client import PODS, SECRETS, STRATEGIC_PATCH, ApiError, Kube, Raw, exec_exit_code
 from qex.planner.inputs.workloads import Cause, Role
 from qex.planner.launch import Launch, stop_grace
 
@@ -35,7 +35,6 @@ _RUNNERS_AT_ONCE = 2
 """Lower than for jobs, so that filling a large Pool leaves the API server time for jobs."""
 _STDIN, _STDERR, _RESULT = b"\x00", b"\x02", b"\x03"
 _FRAME = 32 * 1024
-_STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
 
 
 class Steps:
@@ -112,7 +111,7 @@ class Steps:
                     await self._workspaces.provide(launch.tag.namespace, launch.workspace)
                 await self._create_pod(record, launch)
             if record.pod and launch.secret_env and not record.absent:
-                await self._create_secret(launch, record.pod.uid)
+                await self._kube.ensure(SECRETS.path(launch.tag.namespace), manifests.secret(launch, record.pod.uid))
         except Unavailable as error:
             record.give_up(error.cause, str(error))
         except ApiError as error:
@@ -131,20 +130,13 @@ class Steps:
         try:
             self._pods.observe(await self._creation.create(launch))
         except ApiError as error:
-            if error.status == 0 or error.status >= 500:
+            if error.may_have_happened:
                 record.may_appear_until = time.monotonic() + _LATEST
             if not error.exists:
                 raise
             await self._pods.refresh(self._kube, record.key)
         if record.pod is None:
             record.give_up(Cause.DISRUPTED, f"Pod {launch.name} has vanished, or is someone else's")
-
-    async def _create_secret(self, launch: Launch, pod_uid: str) -> None:
-        try:
-            await self._kube.create(SECRETS.path(launch.tag.namespace), manifests.secret(launch, pod_uid))
-        except ApiError as error:
-            if not error.exists:
-                raise
 
     async def _delete(self, record: PodRecord, uid: str) -> None:
         options = {"gracePeriodSeconds": stop_grace(record.last.tag), "preconditions": {"uid": uid}}
@@ -158,7 +150,7 @@ class Steps:
     async def _set_take_back_finalizer(self, record: PodRecord, uid: str, *, present: bool) -> None:
         change = "finalizers" if present else "$deleteFromPrimitiveList/finalizers"
         path, patch = PODS.path(*record.key), {"metadata": {"uid": uid, change: [TAKE_BACK_FINALIZER]}}
-        await self._write(record, self._kube.request("PATCH", path, patch, content_type=_STRATEGIC_MERGE_PATCH))
+        await self._write(record, self._kube.request("PATCH", path, patch, content_type=STRATEGIC_PATCH))
 
     async def _patch(self, record: PodRecord, metadata: Raw, spec: Raw) -> None:
         assert record.pod is not None
@@ -217,16 +209,9 @@ class Steps:
                         errors = (errors + frame[1:])[:_FRAME]
                     elif frame[:1] == _RESULT and frame[1:]:
                         result = orjson.loads(frame[1:])
-                        return _exit_code(result), errors.decode(errors="replace") or result.get("message", "")
+                        return exec_exit_code(result), errors.decode(errors="replace") or result.get("message", "")
         except aiohttp.WSServerHandshakeError as error:
             raise ApiError(error.status, f"exec in its runner was answered with HTTP {error.status}") from error
         except (aiohttp.ClientError, OSError) as error:
             raise ApiError(0, f"exec in its runner failed: {str(error) or 'timed out'}") from error
         return None, "the connection was closed"
-
-
-def _exit_code(result: Raw) -> int | None:
-    if result.get("status") == "Success":
-        return 0
-    causes = result.get("details", {}).get("causes", ())
-    return next((int(cause["message"]) for cause in causes if cause.get("reason") == "ExitCode"), None)

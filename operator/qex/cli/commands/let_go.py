@@ -15,6 +15,7 @@ from qex.cli import options
 from qex.cli.failures import Exit, in_plain_words
 from qex.cli.output import wording
 from qex.cli.session import Session, at_once, connected, note
+from qex.client.pausing import is_paused
 from qex.integrations import KINDS, pods
 from qex.integrations.adapter import Edit, Members
 from qex.integrations.gated_pods import workload_key
@@ -102,7 +103,7 @@ async def _paused_queues(session: Session) -> set[str]:
     if (await session.operator()).absent:
         return set()
     queues = (read(Queue, raw) for raw in await _if_installed(session, Endpoint.of(Queue).path()))
-    return {each.name for each in queues if each.spec.pause and each.spec.pause.holds_at(session.now())}
+    return {each.name for each in queues if is_paused(each, session.now())}
 
 
 async def _if_installed(session: Session, path: str) -> list[Raw]:

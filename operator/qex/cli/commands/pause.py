@@ -182,7 +182,7 @@ async def _endless_jobs(session: Session, subject: Queue | Pool) -> list[Job]:
         with suppress(ApiError):
             jobs = await list_jobs(session.kube, namespace, fieldSelector=admitted)
             own = (job for job in jobs if job.queue_name == subject.name)
-            return [job for job in own if job.status.external and job.status.external.endless]
+            return [job for job in own if job.status.is_endless]
     return []
 
 

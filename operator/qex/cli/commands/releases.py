@@ -8,7 +8,7 @@ from qex.api import versions
 from qex.api.job import COMMIT, Job
 from qex.api.job_status import ReleaseRow
 from qex.api.names import RELEASED_ANNOTATION, RELEASED_FOR_TARGET_PREFIX
-from qex.api.reasons import FINAL, Answer, Phase
+from qex.api.reasons import FINAL, Phase
 from qex.api.text import is_word
 from qex.cli import options
 from qex.cli.failures import bad_input
@@ -83,7 +83,7 @@ async def acknowledge(session: Session, target: str, version: str, name: str | N
 
 
 def _open_rows(job: Job) -> list[ReleaseRow]:
-    return [row for row in job.status.releases if job.status.phase not in FINAL and row.answer is not Answer.RELEASED]
+    return [] if job.status.phase in FINAL else job.status.unreleased
 
 
 def _accepts(wanted: str, version: str) -> bool:

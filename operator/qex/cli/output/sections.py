@@ -10,6 +10,7 @@ from qex.api.reasons import Answer
 from qex.cli.output import wording
 from qex.cli.output.page import Page, Part
 from qex.cli.session import Session
+from qex.client.pausing import is_paused
 
 _BAR = 24
 _ANSWER_STYLES = {Answer.RELEASED: "green", Answer.NOT_ANSWERED: "red", Answer.AWAITING_HUMAN_STEP: "magenta"}
@@ -43,7 +44,7 @@ def queue_state(queue: Queue, now: float) -> Part:
         return "not yet seen by the operator", "dim"
     if ready.status == "False":
         return f"not ready ({ready.reason})", "bold red"
-    if queue.spec.pause and queue.spec.pause.holds_at(now):
+    if is_paused(queue, now):
         return "paused" if paused and paused.status == "True" else "pausing", "bold yellow"
     return "ready", "green"
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 import click
+from pydantic.alias_generators import to_camel
 
 from qex.api.durations import format_duration
 from qex.cli import manifests, options
@@ -106,9 +107,7 @@ def spec_of(given: dict[str, Any]) -> Raw:
             raise bad_input(f"--{name.replace('_', '-')} is empty. Give a name, or leave it out.")
         given[name] = list(dict.fromkeys(filter(None, words)))
     return {
-        re.sub("_(.)", lambda match: match[1].upper(), name): format_duration(value)
-        if isinstance(value, float)
-        else value
+        to_camel(name): format_duration(value) if isinstance(value, float) else value
         for name, value in given.items()
         if value not in (None, [], {})
     }

@@ -4,15 +4,15 @@ from collections.abc import Generator
 from functools import partial
 
 from qex.api.base import Key
-from qex.api.durations import parse_time
 from qex.api.job import Job
 from qex.api.reasons import Phase, Reason
 from qex.backends.kubernetes.status import words
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import ApiCall, Steps
+from qex.controller.writes.requests import ApiCall, Steps, unless_rejected
 from qex.integrations.registry import Registry
 from qex.kube.client import EVENTS, ApiError, Raw
+from qex.kube.events import time_of
 from qex.planner.inputs.external import ExternalResult, ExternalWorkload
 
 _ASK_AGAIN_AFTER = 10
@@ -37,7 +37,7 @@ class Inquiries:
     def _investigate(self, key: Key) -> Steps:
         events = yield from _events(*key)
         if warnings := [each for each in events if each.get("type") == "Warning" and not _is_ours(each)]:
-            self._registry.note(key, warning=words(max(warnings, key=_time_of)))
+            self._registry.note(key, warning=words(max(warnings, key=time_of)))
             self._asked_at.pop(key, None)
 
     def _recall(self, job: Job) -> Steps:
@@ -45,7 +45,7 @@ class Inquiries:
         if ref and (kind := self._registry.kinds.get(ref.kind)):
             for event in (yield from _events(job.namespace, ref.uid)):
                 if event.get("reason") == kind.success_event and not _is_ours(event):
-                    result = ExternalResult(Phase.SUCCEEDED, Reason.COMPLETED, f"{ref} has completed.", _time_of(event))
+                    result = ExternalResult(Phase.SUCCEEDED, Reason.COMPLETED, f"{ref} has completed.", time_of(event))
         self._registry.recall(remembered(job, result))
 
 
@@ -57,18 +57,10 @@ def remembered(job: Job, result: ExternalResult | None) -> ExternalWorkload:
 
 
 def _events(namespace: str, uid: str) -> Generator[ApiCall, Raw, list[Raw]]:
-    try:
-        listing = yield ApiCall("GET", EVENTS.path(namespace), params={"fieldSelector": f"involvedObject.uid={uid}"})
-    except ApiError as error:
-        if error.transient:
-            raise
-        return []
-    return list(listing["items"])
+    request = ApiCall("GET", EVENTS.path(namespace), params={"fieldSelector": f"involvedObject.uid={uid}"})
+    listing = yield from unless_rejected(request)
+    return [] if isinstance(listing, ApiError) else list(listing["items"])
 
 
 def _is_ours(event: Raw) -> bool:
     return bool(event.get("source", {}).get("component") == "qex")
-
-
-def _time_of(event: Raw) -> float:
-    return parse_time(event.get("lastTimestamp") or event["metadata"]["creationTimestamp"])

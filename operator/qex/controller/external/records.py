@@ -13,7 +13,15 @@ from qex.api.names import GROUP
 from qex.api.reasons import ACTIVE, FINAL, FOR_CAPACITY, WAITING, Phase, Reason
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import OUTDATED, WATCH_CATCHES_UP, ApiCall, Steps, creation, deletion
+from qex.controller.writes.requests import (
+    OUTDATED,
+    WATCH_CATCHES_UP,
+    ApiCall,
+    Steps,
+    creation,
+    deletion,
+    unless_rejected,
+)
 from qex.integrations.registry import Registry
 from qex.kube.client import EVENTS, MERGE_PATCH, ApiError, Raw
 from qex.kube.events import event_body
@@ -210,11 +218,7 @@ class Records:
         for reference in found[0].references(found[1])[:_MOST_TOLD] if found else ():
             subject, stamp = reference | {"namespace": workload.namespace}, int(self._clock.time() * 1e9)
             body = event_body(subject, reason, message, stamp, warning=reason not in _ORDINARY)
-            try:
-                yield ApiCall("POST", EVENTS.path(workload.namespace), body)
-            except ApiError as error:
-                if error.transient:
-                    raise
+            yield from unless_rejected(ApiCall("POST", EVENTS.path(workload.namespace), body))
 
 
 def _digest(workload: ExternalWorkload) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from qex.api.base import Key
+from qex.api.errors import INTERNAL_ERROR
 from qex.api.job import GitHubJob, Job
 from qex.api.names import POLL_ANNOTATION
 from qex.api.pool import Pool
@@ -243,4 +244,4 @@ class GitHubRunners:
         if isinstance(error, GitHubError | ApiError):
             return str(error)
         self._failed(f"the registration of runner {name}", error)
-        return "internal error in qex: see the operator's log"
+        return INTERNAL_ERROR

@@ -10,7 +10,7 @@ from qex.api.base import Key
 from qex.api.job import digest
 from qex.controller.writes.queue import Lane, WriteQueue
 from qex.controller.writes.requests import Steps, server_side_apply
-from qex.kube.client import CONFIG_MAPS, ApiError, Kube
+from qex.kube.client import CONFIG_MAPS, Kube
 from qex.planner.inputs.history import Past
 from qex.planner.inputs.pasts import SHARDS, Pasts
 
@@ -70,11 +70,7 @@ class History:
 
     async def _back_up_damaged(self, shard: int, data: dict[str, str], error: Exception) -> None:
         backup = f"{_name(shard)}-damaged-{digest(data)[:8]}"
-        try:
-            await self._kube.create(CONFIG_MAPS.path(self._namespace), {"metadata": {"name": backup}, "data": data})
-        except ApiError as refusal:
-            if not refusal.exists:
-                raise
+        await self._kube.ensure(CONFIG_MAPS.path(self._namespace), {"metadata": {"name": backup}, "data": data})
         self._save_later(shard)
         cause = str(error).partition("\n")[0]
         log.warning(

@@ -15,7 +15,7 @@ from qex.controller.metering.books import Books
 from qex.controller.metering.meter import Meter
 from qex.controller.replica.installation import patiently
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import ApiCall, Steps, server_side_apply
+from qex.controller.writes.requests import ApiCall, Steps, server_side_apply, unless_rejected
 from qex.kube.client import ApiError, Endpoint, Kube, Raw
 from qex.planner.inputs.snapshot import Snapshot
 from qex.planner.plan import Pass
@@ -100,9 +100,5 @@ def _ignoring_rejection(request: ApiCall) -> Steps:
 
     The namespace may have been deleted. If it was not, the page's next change writes the whole page again.
     """
-    try:
-        yield request
-    except ApiError as error:
-        if error.transient:
-            raise
-        log.warning("The API server rejected a usage record: %s", error)
+    if isinstance(answer := (yield from unless_rejected(request)), ApiError):
+        log.warning("The API server rejected a usage record: %s", answer)

@@ -95,6 +95,5 @@ def _holds(job: Job) -> list[tuple[tuple[str, str, str], Entry]]:
             (job.namespace, row.target, "person" if row.answer is Answer.AWAITING_HUMAN_STEP else "machine"),
             (row.since or float("inf"), job.key),
         )
-        for row in job.status.releases
-        if row.answer is not Answer.RELEASED
+        for row in job.status.unreleased
     ]

@@ -29,11 +29,7 @@ async def patiently(what: str, attempt: Callable[[], Awaitable[T]]) -> T:
 
 async def ensure_namespace(kube: Kube, name: str) -> None:
     if await kube.find(NAMESPACES.path(name=name)) is None:
-        try:
-            await kube.create(NAMESPACES.path(), {"metadata": {"name": name}})
-        except ApiError as error:
-            if not error.exists:
-                raise
+        await kube.ensure(NAMESPACES.path(), {"metadata": {"name": name}})
 
 
 async def identity(kube: Kube, namespace: str) -> str:

@@ -6,8 +6,8 @@ from functools import partial
 from qex.controller.counts import lower
 from qex.controller.writes.health import Clock
 from qex.controller.writes.queue import Lane, WriteQueue
-from qex.controller.writes.requests import ApiCall, Steps, reference_to
-from qex.kube.client import EVENTS, ApiError
+from qex.controller.writes.requests import ApiCall, Steps, reference_to, unless_rejected
+from qex.kube.client import EVENTS
 from qex.kube.events import event_body
 from qex.planner.decisions import Event
 
@@ -33,9 +33,6 @@ class Events:
         subject = event.subject
         reference = reference_to(subject) | {"namespace": subject.namespace}
         body = event_body(reference, event.reason, event.message, stamp, warning=event.warning)
-        try:
-            yield ApiCall("POST", EVENTS.path(subject.namespace or "default"), body)
-        except ApiError as error:
-            if error.transient:  # other errors usually mean that the namespace is being deleted
-                raise
+        # A rejection usually means that the namespace is being deleted.
+        yield from unless_rejected(ApiCall("POST", EVENTS.path(subject.namespace or "default"), body))
         lower(self._unwritten, subject.namespace)

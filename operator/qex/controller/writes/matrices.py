@@ -15,10 +15,9 @@ from qex.api.quantities import parse_quantity
 from qex.api.reasons import FINAL
 from qex.controller.writes.queue import Lane, WriteQueue
 from qex.controller.writes.requests import ApiCall, Steps, create_or_find, deletion, reference_to
-from qex.kube.client import ApiError, Endpoint
+from qex.kube.client import QUOTAS, ApiError, Endpoint
 from qex.state.store import Store
 
-_QUOTAS = Endpoint("v1", "resourcequotas")
 _JOB_COUNT = f"count/{Job.plural}.{GROUP}"
 _LIMIT_REACHED = (
     "the operator has reached its limit of matrix jobs (half of --max-jobs). These jobs will be created"
@@ -104,7 +103,7 @@ class Matrices:
 
     def _check_quota(self, parent: Job, keys: list[Key]) -> Steps:
         """Raise if a ResourceQuota is too small for all the jobs. Jobs that were already created are then deleted."""
-        quotas = yield ApiCall("GET", _QUOTAS.path(parent.namespace))
+        quotas = yield ApiCall("GET", QUOTAS.path(parent.namespace))
         made = [job for job in map(self._store.jobs.objects.get, keys) if job and job.spec.matrix_of]
         for quota in quotas["items"]:
             allowed, used = (quota.get("status", {}).get(part, {}).get(_JOB_COUNT) for part in ("hard", "used"))

@@ -72,6 +72,16 @@ def status_write(path: str, resource: Resource, version: int, status: Raw) -> Ap
     return ApiCall("PUT", path, {"apiVersion": API_VERSION, "kind": resource.kind, "metadata": meta, "status": status})
 
 
+def unless_rejected(request: ApiCall) -> Generator[ApiCall, Raw, Raw | ApiError]:
+    """Send the request, and return the answer or the rejection. A transient error is raised, and so retried."""
+    try:
+        return (yield request)
+    except ApiError as error:
+        if error.transient:
+            raise
+        return error
+
+
 def server_side_apply(path: str, body: Raw) -> ApiCall:
     return ApiCall("PATCH", path, body, {"fieldManager": "qex", "force": "true"}, APPLY_PATCH)
 
@@ -80,11 +90,11 @@ def deletion(path: str, **preconditions: str) -> ApiCall:
     return ApiCall("DELETE", path, {"kind": "DeleteOptions", "apiVersion": "v1", "preconditions": preconditions})
 
 
-def reread(cache: ObjectCache[Any], key: Key) -> Steps:
-    """Read one object again, after a write showed that the cached copy is out of date."""
+def reread(cache: ObjectCache[Any], key: Key, take: Callable[[Raw], None] | None = None) -> Steps:
+    """Read one object again, because the cached copy is out of date. By default, the cache takes the answer."""
     version = cache.version(key)
     try:
-        cache.observe((yield ApiCall("GET", cache.endpoint.path(*key))))
+        (take or cache.observe)((yield ApiCall("GET", cache.endpoint.path(*key))))
     except ApiError as error:
         if error.status != HTTPStatus.NOT_FOUND:
             raise

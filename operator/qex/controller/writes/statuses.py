@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 from qex.api.base import Key, Model, Resource
+from qex.api.errors import INTERNAL_ERROR
 from qex.api.job import Job
 from qex.controller.writes.commits import BindingUpdate, Commits
 from qex.controller.writes.health import WriteHealth
@@ -77,7 +78,7 @@ class Statuses:
             else:
                 raise
         except Exception:
-            self._give_up(commit, "internal error in qex: see the operator's log")
+            self._give_up(commit, INTERNAL_ERROR)
             raise
         else:
             if self.commits.sendable(key) is commit:  # the job had a newer version, perhaps only a new label

@@ -19,7 +19,8 @@ from qex.planner.capacity.sizing import Size, size_of
 from qex.planner.inputs.history import Past
 from qex.planner.inputs.pod_rules import ExamplePod, PodKind
 from qex.planner.inputs.snapshot import Snapshot
-from qex.planner.waits import Wait, references
+from qex.planner.waits import references
+from qex.planner.waits.base import Wait
 
 _MAX_CACHED = 120_000
 """The cache's size limit. It is more than the supported number of jobs can need at once."""

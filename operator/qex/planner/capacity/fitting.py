@@ -13,9 +13,8 @@ from qex.planner.capacity.amounts import fits, fits_in_both, lacking
 from qex.planner.capacity.ledger import Ledger, NodeUsage, QueueUsage
 from qex.planner.capacity.request import Packing, PodSet, Request, pack
 from qex.planner.capacity.scope import QueueScope
-from qex.planner.waits import Wait
 from qex.planner.waits import capacity as waits
-from qex.planner.waits.base import part
+from qex.planner.waits.base import Wait, part
 from qex.planner.waits.nodes import NoNewNode
 from qex.planner.waits.size import TooFewNodes, WaitsForIdle
 

@@ -22,7 +22,7 @@ from qex.planner.capacity.scope import QueueScope
 from qex.planner.inputs.autoscaling import NodeAnswer
 from qex.planner.inputs.workloads import Health, Machine, Site, Workload
 from qex.planner.tracked import Compared
-from qex.planner.waits import Lock
+from qex.planner.waits.base import Lock
 
 _UNSAMPLED = Health()
 

@@ -4,8 +4,7 @@ from qex.api.quantities import Resources
 from qex.planner.capacity.amounts import fits
 from qex.planner.capacity.ledger import Ledger
 from qex.planner.capacity.request import Request
-from qex.planner.waits import Wait
-from qex.planner.waits.base import part
+from qex.planner.waits.base import Wait, part
 from qex.planner.waits.capacity import QuotaFull, TeamLimit
 from qex.planner.waits.pools import NoSlot, SlotInUse
 

@@ -6,7 +6,7 @@ from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.matrix import lock_terms
 from qex.planner.capacity.ledger import Ledger
-from qex.planner.waits import Lock
+from qex.planner.waits.base import Lock
 from qex.planner.waits.jobs import LockTaken
 from qex.planner.waits.runs import MaxParallel
 

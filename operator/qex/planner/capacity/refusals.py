@@ -8,7 +8,7 @@ from qex.planner.inputs.snapshot import Refusal
 from qex.planner.inputs.workloads import Cause, Ending, Workload
 from qex.planner.steps import Remember
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.delays import NamespaceBlocked, OneAtATime, SimilarPodRejected
 
 _QUOTA_RETRY_AFTER = 60

@@ -15,9 +15,8 @@ from qex.planner.capacity.sizing import Size
 from qex.planner.capacity.teams import TeamTerms
 from qex.planner.inputs.autoscaling import NodeDemand
 from qex.planner.inputs.workloads import Machine
-from qex.planner.waits import Wait
 from qex.planner.waits import size as waits
-from qex.planner.waits.base import part
+from qex.planner.waits.base import Wait, part
 
 
 @dataclass(frozen=True, eq=False)

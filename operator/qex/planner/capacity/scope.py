@@ -105,15 +105,12 @@ class QueueScope:
     def team_of(self, owner: Resource) -> TeamTerms:
         return self.team(teams.name_of(self.spec, owner.namespace, owner.metadata.labels))
 
-    def fleet(self, template: Template | None) -> Fleet:
-        return self._fleet(self._additions.shape(template))
-
     def fleet_in(
         self, namespace: str, template: Template | None, request: Resources, image: str | None = None
     ) -> Fleet:
         """Returns the fleet, given the tolerations that the cluster adds to such a Pod, as it does for GPUs."""
         shape = self._additions.shape(template) or placement.ANY_POD
-        fleet = self._fleet(shape)
+        fleet = self.fleet(shape)
         if fleet not in self._tainted:
             excluded = (machine for machine, _ in fleet.excluded)
             self._tainted[fleet] = any(placement.may_be_tolerated_on_admission(it, self.spec, shape) for it in excluded)
@@ -125,9 +122,9 @@ class QueueScope:
         added = self._rules[namespace].added_tolerations.get(kind) if namespace in self._rules else None
         if not added:
             return fleet
-        return self._fleet(shape.but(tolerations=shape.tolerations + added, placement=f"{shape.placement}{added}"))
+        return self.fleet(shape.but(tolerations=shape.tolerations + added, placement=f"{shape.placement}{added}"))
 
-    def _fleet(self, shape: PodShape | None) -> Fleet:
+    def fleet(self, shape: PodShape | None = None) -> Fleet:
         key = shape.placement if shape else ""
         if key not in self._fleets:
             self._fleets[key] = Fleet(

@@ -52,9 +52,9 @@ def size_of(
     *,
     stated: Mapping[str, int],
     profile: Mapping[str, int],
-    past: Past | None = None,
-    grown_memory: int | None = None,
-    runner: bool = False,
+    past: Past | None,
+    grown_memory: int | None,
+    runner: bool,
 ) -> Size:
     defaults = scope.spec.defaults.resources
     least = rules.size_range.container_min

@@ -22,8 +22,7 @@ from qex.planner.status import endings
 from qex.planner.status.jobs import finish
 from qex.planner.steps import Commit, Decisions, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
-from qex.planner.waits.base import listed
+from qex.planner.waits.base import Wait, listed
 from qex.planner.waits.runs import WorkspaceElsewhere, WorkspaceUnplaced
 
 _HOSTNAME = "kubernetes.io/hostname"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf
 
 from qex.api.base import Key, Resource
 from qex.api.job import Job
@@ -12,7 +13,7 @@ from qex.planner.index.index import Review
 from qex.planner.index.lines import Likeness
 from qex.planner.steps import Ask, Commit, Decision, Explain, Note, Remember, SetStatus, WakeAt, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.references import OperatorFault
 
 
@@ -73,7 +74,7 @@ class Draft:
         self._view.index.file(key, review, likeness)
 
     def _sooner(self, planned: float | None, at: float | None) -> float | None:
-        return at if at is not None and at > self._view.now and (planned is None or at < planned) else planned
+        return at if at is not None and self._view.now < at < (inf if planned is None else planned) else planned
 
     def _apply(self, decision: Decision, review: Review) -> None:
         match decision:

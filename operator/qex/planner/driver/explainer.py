@@ -22,7 +22,7 @@ from qex.planner.status import endings
 from qex.planner.status.jobs import finish, with_phase
 from qex.planner.steps import Decisions, Explain, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import FarBack, Wait, first_of
+from qex.planner.waits.base import FarBack, Wait, first_of
 from qex.planner.waits.capacity import Preempted
 from qex.planner.waits.delays import OneAtATime
 from qex.planner.waits.nodes import NotElastic
@@ -183,7 +183,7 @@ def _as_shown(job: Job, request: Request | None, wait: Wait) -> Wait:
     if job.status.reason in _FOR_CAPACITY_OR_A_SLOT:
         wait = wait.lasting  # or each start would cost every job near the front two writes
     by = job.status.admission and job.status.admission.preempted_by
-    return Preempted(by, wait.lasting) if by and wait.reason in _FOR_CAPACITY_OR_A_SLOT else wait
+    return Preempted(wait.lasting, by) if by and wait.reason in _FOR_CAPACITY_OR_A_SLOT else wait
 
 
 def _with_advice_to_grow(request: Request | None, wait: Wait) -> Wait:

@@ -8,7 +8,7 @@ from qex.planner.capacity.request import Request
 from qex.planner.driver.draft import Draft
 from qex.planner.index.lines import JobLine, Likeness
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 
 class Requests:

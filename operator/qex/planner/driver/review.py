@@ -31,7 +31,7 @@ from qex.planner.releases import holds, landing, rows
 from qex.planner.sources import external, matrix
 from qex.planner.steps import Decisions, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 Step = Callable[[View, Job], Decisions]
 

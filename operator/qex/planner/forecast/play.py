@@ -23,8 +23,7 @@ from qex.planner.scheduling.order import Contender
 from qex.planner.scheduling.scheduler import Schedule, Scheduler
 from qex.planner.scheduling.walk import Waits, Walk
 from qex.planner.view import View
-from qex.planner.waits import FarBack, Wait
-from qex.planner.waits.base import VerbatimWait
+from qex.planner.waits.base import FarBack, VerbatimWait, Wait
 from qex.planner.waits.capacity import ForCapacity
 
 

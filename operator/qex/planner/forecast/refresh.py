@@ -13,7 +13,7 @@ from qex.planner.forecast.play import Play
 from qex.planner.index import groups
 from qex.planner.steps import Decisions, Remember, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 
 EVERY = 3
 _OVERRUN_NOTICED_AFTER = 60

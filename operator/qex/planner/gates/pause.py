@@ -4,7 +4,7 @@ from qex.api.job import Job
 from qex.planner.capacity import refusals
 from qex.planner.capacity.request import Request
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.delays import Paused
 from qex.planner.waits.jobs import LockHeldByPerson
 

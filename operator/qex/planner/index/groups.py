@@ -8,7 +8,7 @@ from typing import cast
 
 from qex.api.base import Key
 from qex.api.job import Job
-from qex.api.reasons import ACTIVE, FINAL, Answer, Phase
+from qex.api.reasons import ACTIVE, FINAL, Phase
 from qex.planner.index import run_groups
 from qex.planner.topics import Topic, external
 
@@ -74,5 +74,5 @@ def of(job: Job, *, stored: bool) -> Iterator[Topic]:
             yield BETWEEN_ATTEMPTS
         for name in spec.consumes or ():
             yield consumers((namespace, name))
-        for target in {row.target for row in status.releases if row.answer is not Answer.RELEASED}:
+        for target in {row.target for row in status.unreleased}:
             yield awaiting((namespace, target))

@@ -18,7 +18,7 @@ from qex.planner.index.lines import JobLine, Likeness, Place, place_of
 from qex.planner.index.timers import Timers
 from qex.planner.steps import Ask
 from qex.planner.topics import Topic
-from qex.planner.waits import FarBack, Wait
+from qex.planner.waits.base import FarBack, Wait
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from qex.api.base import Key
 from qex.api.job import Job
 from qex.api.reasons import Reason
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 Place = tuple[float, int, Key]
 """Sorts in order of submission."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from qex.api.base import Record
 from qex.api.job_status import Prediction
-from qex.api.quantities import CPU, MEMORY, MIB
+from qex.api.quantities import CPU, MEMORY, MIB, Resources
 
 KEPT_RUNS = 20
 _RECENT_RUNS = 5
@@ -25,6 +25,9 @@ class Measurement(NamedTuple):
 
     def known(self) -> dict[str, int]:
         return {name: amount for name, amount in ((CPU, self.cpu), (MEMORY, self.memory)) if amount}
+
+    def rounded(self) -> Resources:
+        return Resources({name: rounded_up(name, amount) for name, amount in self.known().items()})
 
 
 def rounded_up(resource: str, amount: float) -> int:

@@ -7,7 +7,7 @@ from qex.planner.capacity.request import Request
 from qex.planner.status import endings, pauses
 from qex.planner.status.endings import Outcome
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 
 def terms(view: View, job: Job, request: Request | None) -> tuple[float | None, bool]:

@@ -7,7 +7,7 @@ from qex.api.job import Job
 from qex.api.job_status import Admission
 from qex.api.reasons import Phase, Reason
 from qex.planner.inputs.autoscaling import NodeAnswer
-from qex.planner.status.jobs import with_phase
+from qex.planner.status.jobs import with_phase, without_its_attempt
 from qex.planner.steps import Decisions, Note, SetStatus
 from qex.planner.view import View
 from qex.planner.waits.nodes import adding_a_node, the_group
@@ -55,6 +55,7 @@ def note_start(view: View, job: Job, admission: Admission) -> Decisions:
 def requeue(view: View, job: Job, answer: NodeAnswer | None) -> Job:
     """Returns the job in its old place, after its Pod was taken back. It has used no attempt, and holds no lock."""
     message = "The autoscaler will not add a node for this job, so qex took back its Pod and queued the job again."
-    undone = {"attempts": max(job.status.attempts - 1, 0), "runner": None, "forced": False, "keeps_locks": False}
     reason = answer.reason if answer and not answer.is_yes else Reason.NODE_LIMIT
-    return with_phase(job, Phase.QUEUED, reason, message, view.now, estimated_start=None, **undone)
+    return with_phase(
+        without_its_attempt(job), Phase.QUEUED, reason, message, view.now, estimated_start=None, keeps_locks=False
+    )

@@ -8,7 +8,7 @@ from qex.planner import timing
 from qex.planner.capacity import refusals
 from qex.planner.capacity.request import Request
 from qex.planner.decisions import Learn, Remove
-from qex.planner.inputs.history import Measurement, rounded_up
+from qex.planner.inputs.history import Measurement
 from qex.planner.inputs.workloads import Cause, Ending, Workload
 from qex.planner.lifecycle import expiry, new_nodes, retries
 from qex.planner.lifecycle.outputs import parse_outputs
@@ -28,7 +28,7 @@ _WORTH_ANOTHER_TRY = {
 
 
 def peak_of(run: Measurement) -> Resources | None:
-    return Resources({name: rounded_up(name, amount) for name, amount in run.known().items()}) or None
+    return run.rounded() or None
 
 
 def learn_from_success(job: Job, run: Measurement, seconds: float | None = None) -> Learn:

@@ -14,10 +14,10 @@ from qex.planner.index import groups
 from qex.planner.inputs.history import rounded_up
 from qex.planner.inputs.workloads import Workload
 from qex.planner.status import endings
-from qex.planner.status.jobs import finish, with_phase
+from qex.planner.status.jobs import finish, with_phase, without_its_attempt
 from qex.planner.steps import Commit, Decisions, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.capacity import BehindEndless
 from qex.planner.waits.nodes import NoNewNode
 from qex.planner.waits.size import BackendUnavailable
@@ -45,7 +45,7 @@ def requeue(view: View, job: Job, cause: str, *then: Action, reason: Reason = Re
 def take_back(view: View, job: Job, workload: Workload | None, delay: tuple[Reason, str] | None = None) -> Commit:
     """Undoes an admission whose command never ran. It does not count as an attempt."""
     used = job.status.retries or Retries()
-    job = job.with_status(attempts=max(job.status.attempts - 1, 0), runner=None, forced=False)
+    job = without_its_attempt(job)
     then = [Remove(workload)] if workload else []
     if delay is None:
         return requeue(view, job, "The runner disappeared before the job could start.", *then)

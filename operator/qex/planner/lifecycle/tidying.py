@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from math import inf
 
 from qex.api.job import Job
 from qex.api.reasons import ACTIVE
@@ -59,7 +58,7 @@ def dispose(view: View, job: Job) -> Decisions:
     for kept in chain([own], retention.needed(view, job), retention.kept_with_run(view, job)):
         if view.now < kept.until:
             yield from map(WakeOn, kept.ended_by)
-            yield WakeAt(kept.until if kept.until < inf else None)
+            yield WakeAt(kept.until)
             return
     queue = view.queue(job.queue_name)
     yield from map(WakeOn, own.ended_by)

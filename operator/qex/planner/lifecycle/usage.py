@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from qex.api.job import Job
-from qex.api.quantities import NOTHING, Resources
-from qex.planner.inputs.history import Measurement, rounded_up
+from qex.api.quantities import NOTHING
+from qex.planner.inputs.history import Measurement
 from qex.planner.steps import Decisions, Note, Remember
 from qex.planner.view import View
 
@@ -25,8 +25,6 @@ def note(view: View, changed: Iterable[Job]) -> Decisions:
         site = admission and view.snapshot.sites.get(admission.backend)
         use = site.sample.uses.get(admission.runner) if admission and site else None
         if use and (due or not noted):
-            usage = {
-                name: rounded_up(name, amount) for name, amount in Measurement(use.memory, use.cpu).known().items()
-            }
+            usage = Measurement(use.memory, use.cpu).rounded()
             if any(abs(amount - noted.get(name, 0)) > amount / 4 for name, amount in usage.items()):
-                yield Note(job.with_status(usage=Resources(usage)))
+                yield Note(job.with_status(usage=usage))

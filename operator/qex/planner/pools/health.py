@@ -12,7 +12,7 @@ from qex.planner.pools import backoff, caches, kinds, runners
 from qex.planner.status import pauses
 from qex.planner.steps import Decisions, Remember, SetStatus, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 DRAIN_LIMIT = 60
 """Seconds that a deleted Pool waits for GitHub before its idle runners are removed without deregistering."""

@@ -12,7 +12,7 @@ from qex.planner.inputs.github import RepositoryView
 from qex.planner.inputs.workloads import Role, Workload
 from qex.planner.pools import caches
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.pools import CachesInUpkeep, PullingImage, RunnerResultUnknown, RunnerStarting
 
 _UNPOLLED = RepositoryView()

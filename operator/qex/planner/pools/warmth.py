@@ -18,7 +18,7 @@ from qex.planner.pools import backoff, caches, health, launches, runners, warm_t
 from qex.planner.status import pauses
 from qex.planner.steps import Decision, Decisions, SetStatus, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 _ASKED_AT_ONCE = 4
 """How many runner Pods one namespace creates at once, so that filling a large Pool delays no job's start."""

@@ -21,13 +21,9 @@ def adoption(view: View, job: Job) -> Adoption:
     return job.spec.adoption or next(rules, policy.default)
 
 
-def unreleased(job: Job) -> list[ReleaseRow]:
-    return [row for row in job.status.releases if row.answer is not Answer.RELEASED]
-
-
 def pins(job: Job) -> list[ReleaseRow]:
     """Returns the unreleased dependencies that the job pins to git. Its change request stays a draft until then."""
-    return [row for row in unreleased(job) if row.dependency] if job.spec.repository else []
+    return [row for row in job.status.unreleased if row.dependency] if job.spec.repository else []
 
 
 def note(view: View, job: Job) -> str | None:
@@ -35,7 +31,7 @@ def note(view: View, job: Job) -> str | None:
     rows = [row for row in job.status.releases if row.dependency]
     if job.status.moves_pin:
         rows = [row for row in rows if row.answer is Answer.RELEASED]
-    elif unreleased(job) or adoption(view, job) is not Adoption.FAST:
+    elif job.status.unreleased or adoption(view, job) is not Adoption.FAST:
         return None
     return "\n".join(f"{row.target} {row.version} is released. {row.instructions}" for row in rows) or None
 

@@ -14,7 +14,7 @@ from qex.planner.releases import handout
 from qex.planner.status.jobs import set_wait, with_phase
 from qex.planner.steps import Commit, Decisions, Note, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.jobs import Release
 
 _NO_HOLD = Hold()
@@ -24,7 +24,7 @@ def gate(view: View, job: Job) -> Decisions:
     if not job.status.releases:
         return
     published = handout.adoption(view, job) is Adoption.PUBLISHED
-    if rows := tuple(row for row in handout.unreleased(job) if published or not row.dependency):
+    if rows := tuple(row for row in job.status.unreleased if published or not row.dependency):
         edit = "set spec.adoption to fast, or " if all(row.dependency for row in rows) else ""
         wait = Release(rows, f"To stop waiting, {edit}cancel the job.")
         yield from _hold(view, job, wait)
@@ -46,7 +46,7 @@ def inherit_hold(view: View, job: Job, wait: Wait | None) -> Decisions:
 
 def update_running_job(view: View, job: Job) -> Decisions:
     """Updates $QEX_RELEASES of a running job once everything that it pinned to git is released."""
-    if job.status.releases and not handout.unreleased(job) and view.is_stored(job.key):
+    if job.status.releases and not job.status.unreleased and view.is_stored(job.key):
         workload = view.workload_of(job)
         if workload and handout.note(view, job):
             yield SetReleases(workload, handout.text(view, job) or "")

@@ -17,7 +17,7 @@ from qex.planner.reports.conditions import READY, Verdict
 from qex.planner.reports.queues import Queued
 from qex.planner.steps import Decisions, SetStatus
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 
 def report(

@@ -20,7 +20,7 @@ from qex.planner.scheduling import order
 from qex.planner.scheduling.reservation import Blocked, Front
 from qex.planner.steps import Decisions, SetStatus
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 Queued = Counter[tuple[str, Key]]
 """By kind and key."""
@@ -94,7 +94,7 @@ def _readiness(scope: QueueScope) -> Verdict:
         return False, "Invalid", f"The Queue cannot be used: {scope.problem}."
     if scope.away:
         return False, "BackendUnavailable", scope.away
-    if not scope.spec.elastic and not scope.fleet(None).machines:
+    if not scope.spec.elastic and not scope.fleet().machines:
         return False, "NoMachine", "No ready, uncordoned node matches the Queue's nodeSelector and tolerations."
     return READY
 

@@ -99,7 +99,7 @@ def _likely_machine(ledger: Ledger, workload: Workload) -> str | None:
     if usage is None or usage.scope.grows or not usage.scope.tests_nodes or usage.scope.backend is not workload.backend:
         return None
     footprint, nodes = usage.scope.footprint(workload.tag.claim), ledger.nodes[workload.backend]
-    return next((name for name in usage.scope.fleet(None).machines if fits(footprint, nodes[name].free)), None)
+    return next((name for name in usage.scope.fleet().machines if fits(footprint, nodes[name].free)), None)
 
 
 def end_of(view: View, held: Allocation, *, cautious: bool = False) -> float | None:

@@ -19,7 +19,7 @@ from qex.planner.capacity.teams import dominant_share
 from qex.planner.index.lines import JobLine, Place
 from qex.planner.pools import runners
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.capacity import BehindAnotherTeam, BehindHead, BudgetTaken, NodesTaken
 from qex.planner.waits.nodes import NoNewNode
 

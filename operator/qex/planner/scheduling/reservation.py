@@ -20,7 +20,7 @@ from qex.planner.scheduling import backfill, occupancy
 from qex.planner.status import pauses
 from qex.planner.steps import Commit, Decisions, Note, WakeAt
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.capacity import AtTheHead, BehindHead
 from qex.planner.waits.nodes import NoNewNode
 
@@ -196,8 +196,7 @@ class Front:
         if self.protected:
             head = self._view.latest(self.protected.job)
             overruns = (backfill.late_at(each) for each in self._backfilled if backfill.went_past(each, head))
-            soonest = min((at for at in (*overruns, self._next_backfill_at) if at > self._view.now), default=inf)
-            yield WakeAt(soonest if soonest < inf else None)
+            yield from map(WakeAt, (*overruns, self._next_backfill_at))
 
     def _is_passed_enough(self, blocked: Blocked) -> bool:
         return blocked.standing.passed_by >= self._scope.spec.max_bypass

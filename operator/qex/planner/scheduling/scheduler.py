@@ -20,7 +20,7 @@ from qex.planner.scheduling.autoscaling import Growth
 from qex.planner.scheduling.reservation import Front, Standings
 from qex.planner.sources.interface import Turn
 from qex.planner.view import View
-from qex.planner.waits import Wait, first_of
+from qex.planner.waits.base import Wait, first_of
 from qex.planner.waits.capacity import BehindEndless, BehindStart, MakingWay, TeamLimit
 from qex.planner.waits.nodes import BehindNodeRequest, ManyAskForNodes, NoNewNode, RunnersNodeComing
 from qex.planner.waits.pools import RunnerStarting

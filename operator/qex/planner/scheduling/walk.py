@@ -17,7 +17,7 @@ from qex.planner.index.lines import JobLine
 from qex.planner.scheduling.order import Contender, Order, Rank, apply_priority_caps
 from qex.planner.scheduling.scheduler import Held, Scheduler
 from qex.planner.view import View
-from qex.planner.waits import CapacityLine, FarBack, Line, Wait
+from qex.planner.waits.base import CapacityLine, FarBack, Line, Wait
 from qex.planner.waits.capacity import BehindHead
 
 

@@ -11,7 +11,7 @@ from qex.planner.index.lines import Likeness
 from qex.planner.sources import external, github, manifest, matrix, scale_set
 from qex.planner.sources.interface import Source
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 ALL: tuple[Source, ...] = (external, scale_set, github, matrix, manifest)
 """A job's source is the first of these that owns it."""

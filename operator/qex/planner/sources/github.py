@@ -27,7 +27,7 @@ from qex.planner.status import endings
 from qex.planner.status.jobs import finish, first_start, with_phase
 from qex.planner.steps import Commit, Decisions, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 EXPIRES = False
 _MOVED = endings.Outcome(

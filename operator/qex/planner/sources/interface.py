@@ -12,7 +12,7 @@ from qex.planner.capacity.request import Request
 from qex.planner.inputs.history import Past
 from qex.planner.steps import Decisions
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from qex.api.job import Job, JobSpec
-from qex.api.job_status import Admission
 from qex.api.quantities import MEMORY, NOTHING
 from qex.api.queue import BackendName
 from qex.api.reasons import ACTIVE, Reason
@@ -15,7 +14,6 @@ from qex.planner.capacity.request import Request
 from qex.planner.capacity.sizing import Size
 from qex.planner.decisions import HandOver, Start
 from qex.planner.inputs.history import Past
-from qex.planner.inputs.workloads import Tag
 from qex.planner.lifecycle import admission as admissions
 from qex.planner.lifecycle import launches
 from qex.planner.lifecycle.attempts import advance as advance
@@ -25,8 +23,7 @@ from qex.planner.status import endings
 from qex.planner.status.jobs import finish
 from qex.planner.steps import Commit, Decisions
 from qex.planner.view import View
-from qex.planner.waits import Wait
-from qex.planner.waits.base import VerbatimWait
+from qex.planner.waits.base import VerbatimWait, Wait
 
 EXPIRES = True
 
@@ -105,12 +102,11 @@ def allocation(view: View, job: Job) -> Allocation | None:
     if (admission := job.status.admission) is None:
         return None
     workload = view.workload_of(job)
-    tag = workload.tag if workload and workload.tag.job_uid == job.uid else _tag(view, job, admission)
+    if workload and workload.tag.job_uid == job.uid:
+        tag = workload.tag
+    else:
+        tag = launches.job_tag(job, admission, view.profile(job.namespace, admission.profile))
     held = holdings.of(view, admission.runner, admission.backend, tag, workload, admission.machine)
     if workload is None:
         held.unborn_since = admission.at
     return held
-
-
-def _tag(view: View, job: Job, admission: Admission) -> Tag:
-    return launches.job_tag(job, admission, view.profile(job.namespace, admission.profile))

@@ -28,7 +28,7 @@ from qex.planner.status import endings, run_endings
 from qex.planner.status.jobs import finish, set_wait, with_phase
 from qex.planner.steps import Commit, Decisions, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.runs import CreatingMatrix, MatrixRuns
 
 EXPIRES = True

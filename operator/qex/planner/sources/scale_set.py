@@ -23,7 +23,7 @@ from qex.planner.status.endings import Outcome
 from qex.planner.status.jobs import finish
 from qex.planner.steps import Decisions, WakeOn
 from qex.planner.view import View
-from qex.planner.waits import Wait
+from qex.planner.waits.base import Wait
 from qex.planner.waits.pools import Draining
 
 _WITHOUT_RESULT = {

@@ -20,6 +20,11 @@ _IN_PROGRESS = "Reconciling"
 _ENDED_BADLY = "Stalled"
 
 
+def without_its_attempt(job: Job) -> Job:
+    """The job as if its latest admission, whose command never ran, had not been an attempt."""
+    return job.with_status(attempts=max(job.status.attempts - 1, 0), runner=None, forced=False)
+
+
 def with_phase(job: Job, phase: Phase, reason: Reason, message: str, now: float, **more: Any) -> Job:
     """Returns the job with a new phase, reason and message, matching conditions, and the status fields in `more`."""
     conditions = job.status.conditions

@@ -3,29 +3,3 @@
 A message gives the cause, and then what the reader can do. It must not contain anything that changes whenever some job
 starts, because each change of a message costs a write to the API server.
 """
-
-from qex.planner.waits.base import (
-    EXACT_DEPTH,
-    CapacityLine,
-    FarBack,
-    Line,
-    Lock,
-    QuotaLine,
-    SlotLine,
-    TeamLine,
-    Wait,
-    first_of,
-)
-
-__all__ = [
-    "EXACT_DEPTH",
-    "CapacityLine",
-    "FarBack",
-    "Line",
-    "Lock",
-    "QuotaLine",
-    "SlotLine",
-    "TeamLine",
-    "Wait",
-    "first_of",
-]

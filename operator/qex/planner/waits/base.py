@@ -172,6 +172,20 @@ class OnJob(Wait):
 
 
 @dataclass(frozen=True)
+class Wrapped(Wait):
+    """Adds to the message of another wait."""
+
+    wait: Wait
+
+    @property
+    def reason(self) -> Reason:
+        return self.wait.reason
+
+    def blocked_by(self, namespace: str) -> Blockers:
+        return self.wait.blocked_by(namespace)
+
+
+@dataclass(frozen=True)
 class FarBack(Wait):
     """Replaces the exact wait of a job far back in a line, so that one start does not rewrite thousands of statuses."""
 

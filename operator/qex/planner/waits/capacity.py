@@ -15,6 +15,7 @@ from qex.planner.waits.base import (
     QuotaLine,
     TeamLine,
     Wait,
+    Wrapped,
     job_blockers,
     listed,
     named,
@@ -190,19 +191,15 @@ class TeamLimit(ForCapacity):
 
 
 @dataclass(frozen=True)
-class Preempted(Wait):
+class Preempted(Wrapped):
     """Wraps the wait of a job that was preempted and is queued again."""
 
     by: str
-    wait: Wait
     reason = Reason.PREEMPTED
 
     @property
     def message(self) -> str:
         return f"This job was stopped to free capacity for job {self.by}, and is queued again. {self.wait.message}"
-
-    def blocked_by(self, namespace: str) -> Blockers:
-        return self.wait.blocked_by(namespace)
 
 
 @dataclass(frozen=True)
@@ -347,19 +344,14 @@ class BehindStart(ForCapacity):
 
 
 @dataclass(frozen=True)
-class AtTheHead(Wait):
+class AtTheHead(Wrapped):
     """Wraps the wait of the job for which capacity is, or will be, reserved."""
 
-    wait: Wait
     reserved: bool
     max_bypass: int
     overrunning: tuple[Key, ...] = ()
     """The jobs that were backfilled ahead of this job, and are running longer than predicted."""
     seen_from: str = ""
-
-    @property
-    def reason(self) -> Reason:
-        return self.wait.reason
 
     @property
     def message(self) -> str:

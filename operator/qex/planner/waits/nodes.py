@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from qex.api.base import Key
 from qex.api.reasons import Reason
 from qex.api.text import clause, one_line
-from qex.planner.waits.base import Blockers, Wait, job_blockers, named, objects
+from qex.planner.waits.base import Blockers, Wait, Wrapped, job_blockers, named, objects
 from qex.planner.waits.capacity import ForCapacity
 
 
@@ -78,22 +78,14 @@ class RunnersNodeComing(Wait):
 
 
 @dataclass(frozen=True)
-class NotElastic(Wait):
+class NotElastic(Wrapped):
     """Shows a wait that a new node could end, on a Queue that does not ask the autoscaler for nodes."""
 
-    wait: Wait
     queue: str
-
-    @property
-    def reason(self) -> Reason:
-        return self.wait.reason
 
     @property
     def message(self) -> str:
         return f"{self.wait.message} To let the autoscaler add nodes, set `elastic: true` on Queue {self.queue}."
-
-    def blocked_by(self, namespace: str) -> Blockers:
-        return self.wait.blocked_by(namespace)
 
 
 def adding_a_node(group: str) -> str:

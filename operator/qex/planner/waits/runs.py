@@ -6,7 +6,7 @@ from qex.api.base import Key
 from qex.api.matrix import lock_terms
 from qex.api.reasons import Reason
 from qex.api.text import clause, one_line
-from qex.planner.waits.base import Blockers, OnJob, Wait, job_blockers, queue_blockers
+from qex.planner.waits.base import Blockers, OnJob, Wait, Wrapped, job_blockers, queue_blockers
 from qex.planner.waits.jobs import LockTaken
 
 
@@ -120,22 +120,14 @@ class WorkspaceUnplaced(Wait):
 
 
 @dataclass(frozen=True)
-class LimitedByWorkspace(Wait):
+class LimitedByWorkspace(Wrapped):
     """Wraps a wait for a node when the job's workspace limits which nodes it can use."""
 
-    wait: Wait
     nodes: str
-
-    @property
-    def reason(self) -> Reason:
-        return self.wait.reason
 
     @property
     def message(self) -> str:
         return f"This job must run where its workspace is ({self.nodes}). {self.wait.message}"
-
-    def blocked_by(self, namespace: str) -> Blockers:
-        return self.wait.blocked_by(namespace)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def show(screen: Screen) -> Raw:
         "priority": spec.priority,
         "maxPriority": _priority_cap(screen, job),
         "waited": job.status.waited,
-        "parent": parent and rows.named(parent) | {"label": rows.label(parent)},
+        "parent": parent and rows.named(parent) | {"label": marks.name_in_file(parent)},
         "members": _members(screen, members, outlooks) if members else None,
         "failure": failed and rows.failure(screen, failed),
         "reruns": [rows.row(screen, each) | {"number": _run_attempt(screen, each)} for each in run.attempts_at(job)],

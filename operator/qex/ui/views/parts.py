@@ -10,7 +10,7 @@ from qex.api.order import counted_phase
 from qex.api.quantities import readable
 from qex.api.queue import Queue
 from qex.api.reasons import ACTIVE, FINAL, Phase, Reason
-from qex.client import approving
+from qex.client import approving, marks
 from qex.client.endpoints import JOBS
 from qex.explain.standing import TeamShare
 from qex.kube.client import Raw
@@ -71,7 +71,7 @@ def approval(screen: Screen, job: Job) -> Raw | None:
         return None
     is_open = approving.can_approve(job)
     return rows.named(job) | {
-        "label": rows.label(job),
+        "label": marks.name_in_file(job),
         "message": job.spec.approval.message or "",
         "by": approving.approver_of(job),
         "at": job.status.approval and job.status.approval.at,

@@ -19,9 +19,8 @@ _Hold = tuple[Job, ReleaseRow]
 def cards(screen: Screen) -> list[Raw]:
     holds: defaultdict[Key, list[_Hold]] = defaultdict(list)
     for job in screen.feed.jobs.values():
-        for row in job.status.releases if job.status.phase not in FINAL else ():
-            if row.answer is not Answer.RELEASED:
-                holds[job.namespace, row.target or row.repository].append((job, row))
+        for row in job.status.unreleased if job.status.phase not in FINAL else ():
+            holds[job.namespace, row.target or row.repository].append((job, row))
     targets = screen.visible.store.targets.objects
     return [
         {"namespace": key[0], "name": key[1], "awaited": _awaited(screen, holds[key])}

@@ -30,12 +30,6 @@ def named(job: Job) -> Raw:
     return {"namespace": job.namespace, "name": job.name, "uid": job.uid}
 
 
-def label(job: Job) -> str:
-    """The job's name as its file has it, without the suffixes that `qex submit` and reruns add."""
-    token = marks.annotation(job, marks.BATCH).partition("/")[0]
-    return marks.first_name(job).removesuffix(f"-{token}")
-
-
 def matrix_values(job: Job) -> str:
     return " ".join(f"{name}={value}" for name, value in marks.matrix_values(job).items())
 

@@ -61,7 +61,10 @@ def _rerun(run: Run, neighbours: list[Job], *, failed: bool) -> Raw | str:
         again = rerunning.jobs_to_repeat(run, failed=failed)
     except ActionRefused as refusal:
         return str(refusal)
-    return {"jobs": [rows.label(job) for job in again], "newerWork": rerunning.newer_work(run, again, neighbours)}
+    return {
+        "jobs": [marks.name_in_file(job) for job in again],
+        "newerWork": rerunning.newer_work(run, again, neighbours),
+    }
 
 
 def _about(run: Run) -> list[str]:
@@ -87,12 +90,12 @@ def _brief(run: Run) -> Raw:
 
 def _label_in(run: Run, job: Job) -> str:
     matrix = next((each for each in run.records if each.name == marks.parent_of(job)), None)
-    return f"{rows.label(matrix)} {rows.matrix_values(job)}" if matrix else rows.label(job)
+    return f"{marks.name_in_file(matrix)} {rows.matrix_values(job)}" if matrix else marks.name_in_file(job)
 
 
 def _stage(screen: Screen, outlooks: Outlooks | None, run: Run, job: Job) -> Raw:
     members = run.children(job)
     return rows.row(screen, job, outlooks) | {
-        "label": rows.label(job),
+        "label": marks.name_in_file(job),
         "matrix": Counter(each.status.phase or "New" for each in members),
     }

@@ -7,7 +7,7 @@ import pytest
 from qex.api.job import Job
 from qex.planner.forecast.refresh import EVERY
 from qex.planner.inputs.workloads import Cause
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 from support.planning.builders import START, amounts, at, machine
 from support.planning.pools import SMALL, pooled
 from support.planning.times import estimate, starts_in

@@ -5,7 +5,7 @@ import pytest
 from qex.api.job import Job
 from qex.api.pool import Pool
 from qex.planner.decisions import Protect
-from qex.planner.waits import EXACT_DEPTH
+from qex.planner.waits.base import EXACT_DEPTH
 from qex.planner.waits.capacity import BudgetTaken
 from support.blockers import blockers
 from support.planning.github import SOURCE

@@ -20,8 +20,7 @@ from qex.planner.lifecycle import new_nodes
 from qex.planner.sources.external import wording
 from qex.planner.sources.external.pairing import is_welcome, job_of, workload_of
 from qex.planner.view import View
-from qex.planner.waits import Wait
-from qex.planner.waits.base import VerbatimWait, queue_blockers
+from qex.planner.waits.base import VerbatimWait, Wait, queue_blockers
 from qex.planner.waits.references import NoQueue
 
 

@@ -15,7 +15,7 @@ from qex.planner.sources.external.actions import Abandon, KeepSuspended, Recall,
 from qex.planner.sources.external.pairing import key_of, workload_of
 from qex.planner.status import endings
 from qex.planner.status.endings import Outcome
-from qex.planner.status.jobs import finish, first_start, set_reason
+from qex.planner.status.jobs import finish, first_start, set_reason, without_its_attempt
 from qex.planner.steps import Commit, Decisions
 from qex.planner.view import View
 from qex.planner.waits.base import VerbatimWait
@@ -141,8 +141,7 @@ def _while_suspended(
     elif has_run or was_suspended_again(job, workload):
         yield from _suspended_by_another(view, job, workload)
     elif workload.obstacle or workload.wanted != known.pods:
-        undone: dict[str, Any] = {"attempts": job.status.attempts - 1, "runner": None, "forced": False}
-        yield retries.requeue(view, job, wording.edited(workload), **undone)
+        yield retries.requeue(view, without_its_attempt(job), wording.edited(workload))
     else:
         yield Resume(workload.key, job.queue_name, job)
         yield from progress.follow(view, job, admission, workload, request)

@@ -1,6 +1,5 @@
 """Gives each external workload one QexJob, and deletes that QexJob once the workload has gone."""
 
-from math import inf
 from typing import cast
 
 from pydantic.alias_generators import to_snake
@@ -132,6 +131,6 @@ def tidy(view: View, job: Job) -> Decisions:
         yield WakeAt(due)
     elif kept := next(retention.needed(view, job), None):
         yield from map(WakeOn, kept.ended_by)
-        yield WakeAt(kept.until if kept.until < inf else None)
+        yield WakeAt(kept.until)
     elif view.is_stored(job.key):
         yield Delete(job, (job,))

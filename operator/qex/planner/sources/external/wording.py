@@ -12,8 +12,7 @@ from qex.api.reasons import Phase, Reason
 from qex.api.text import clause, one_line
 from qex.planner.inputs.external import ExternalWorkload
 from qex.planner.status.endings import Outcome
-from qex.planner.waits import FarBack, Wait
-from qex.planner.waits.base import Blockers, job_blockers
+from qex.planner.waits.base import Blockers, FarBack, Wait, Wrapped, job_blockers
 
 _FOR_WHAT_OTHERS_HOLD = (Reason.LOCK, Reason.TEAM_LIMIT, Reason.CAPACITY, Reason.PARKED)
 
@@ -138,15 +137,10 @@ def not_in_time(workload: ExternalWorkload, limit: float, last_said: str) -> str
 
 
 @dataclass(frozen=True)
-class BehindItsOldPod(Wait):
+class BehindItsOldPod(Wrapped):
     """The wait of a Pod in a rollout, while the Pod that it will replace holds the capacity or the lock."""
 
-    wait: Wait
     old: Key
-
-    @property
-    def reason(self) -> Reason:
-        return self.wait.reason
 
     @property
     def message(self) -> str:
