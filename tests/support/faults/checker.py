@@ -105,7 +105,7 @@ def _failed_rightly(history, runs, job, status, newest):
         return any(history.statuses.get(name, {}).get("phase") != "Succeeded" for name in names if name != job.name)
 
     match status.get("phase"), status.get("reason"):
-        case "Cancelled", "Deleted":
+        case "Cancelled", "Deleted" | "Cancelled":  # the latter if its Pod was deleted while no operator watched
             return job.is_foreign and _is_harmed(history, job)
         case "Failed", _ if job.is_foreign:
             own = [history.jobs[name] for name in job.members] or [job]
